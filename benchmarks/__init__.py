@@ -1,0 +1,1 @@
+"""Times lars_bregman beside other path solvers. Run `python -m benchmarks --help`."""
