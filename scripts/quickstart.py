@@ -1,0 +1,5 @@
+"""Installs the package in .venv, then fits, selects and plots a path on real data."""
+
+from local_venv import run
+
+run("sklearn", "plots/quickstart.py")
