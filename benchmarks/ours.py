@@ -114,6 +114,7 @@ def memory_in_this_process(problem: Problem, label: str, whole_process: bool, op
 
 def memory(problem: Problem, label: str = "ours", whole_process: bool = False, **options) -> Measure:
     """Peak resident memory of one fit in a new process, by default beyond the data and the imports. Linux only."""
+    fit(problem, **options)  # fills the disk cache, so that the new process compiles nothing
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(memory_in_this_process, problem, label, whole_process, options).result()
 

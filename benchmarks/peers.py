@@ -123,6 +123,8 @@ def lars_path(problem: Problem) -> Measure:
     seconds, (knots, _, coefficients) = best_time(
         lambda: linear_model.lars_path(X, y, method="lasso", alpha_min=last, max_iter=100_000)
     )
+    # A variable that leaves keeps a rounding residue of either sign, which would be judged as selected.
+    coefficients[np.abs(coefficients) < 1e-12 * np.abs(coefficients).max()] = 0
     intercepts = np.full(len(knots), problem.y.mean())
     return Measure("lars_path", seconds, optimality_error(problem, knots, intercepts, coefficients.T))
 

@@ -68,14 +68,14 @@ def scattered(rng, spec):
 
 
 def paper_binary(rng, spec):
-    """The classification design of Zhang, Jiang and Chai (2010), Section 6.3."""
+    """Section 6.3 of "Penalized Bregman divergence for large-dimensional regression and classification"."""
     X = correlated_normals(rng, spec)
     eta = 3 + 1.5 * X[:, 0] + 2 * X[:, 1] - 2 * X[:, 2] - 2.5 * X[:, 3]
     return X, rng.binomial(1, special.expit(eta))
 
 
 def paper_count(rng, spec):
-    """Their Section 6.2: a time trend, correlated uniform columns, and counts with variance twice their mean."""
+    """Its Section 6.2: a time trend, correlated uniform columns, and counts with variance twice their mean."""
     X = special.ndtr(correlated_normals(rng, spec))
     X[:, 0] = np.linspace(1 / spec.n, 1, spec.n)
     X -= 0.5
