@@ -111,7 +111,8 @@ def _class_count_error(classes: list[Level], rows: Indices | None) -> ValueError
     where = "" if rows is None else " in the rows of positive weight"
     if len(classes) == 1:
         return ValueError(
-            f"y has only one class{where} ({classes[0]!r}), so no finite intercept exists. Include rows of both classes."
+            f"y has only one class{where} ({classes[0]!r}), so no finite intercept exists. "
+            "Include rows of both classes."
         )
     counts = "" if isinstance(classes[-1], str) else ' For counts, use loss="poisson".'
     return ValueError(

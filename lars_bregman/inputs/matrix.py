@@ -5,14 +5,13 @@ from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 
 from .._types import Indices
 from .messages import bad_value_error, column_of_x, row_number
 
-# The last member is dask.array.Array, which cannot be named without importing dask.
-Matrix: TypeAlias = NDArray[Any] | sparse.csc_array | Any
+# A real 2-D ndarray, a canonical float64 csc_array, or a dask array, which cannot be named without importing dask.
+Matrix: TypeAlias = Any
 
 REAL_KINDS = "fiub"
 _BLOCK_ENTRIES = 1 << 22
@@ -35,14 +34,11 @@ def is_out_of_core(X: Any) -> bool:
 
 def canonical_csc(X: Any) -> sparse.csc_array:
     """Convert any sparse matrix to float64 columns with sorted, distinct indices, leaving its arrays as they are."""
-    if X.format == "coo":  # Its astype would sum the duplicates in the old dtype, where they can overflow.
-        X = sparse.coo_array((X.data.astype(np.float64, copy=False), (X.row, X.col)), shape=X.shape)
-    X = X.tocsc()
-    matrix = sparse.csc_array((X.data.astype(np.float64, copy=False), X.indices, X.indptr), shape=X.shape)
+    matrix = sparse.csc_array(X)
     if not matrix.has_canonical_format:
         matrix = matrix.copy()
         matrix.sum_duplicates()
-    return matrix
+    return sparse.csc_array((matrix.data.astype(np.float64, copy=False), matrix.indices, matrix.indptr), matrix.shape)
 
 
 def submatrix(X: Matrix, rows: Indices | None = None, columns: Indices | None = None) -> Matrix:

@@ -65,7 +65,7 @@ class ArrayTable(Table):
     def matrix(self) -> Matrix:
         if not isinstance(self.data, np.ma.MaskedArray):
             return self.data
-        return self.data.astype(np.float64).filled(np.nan) if np.ma.is_masked(self.data) else self.data.data
+        return np.ma.filled(self.data.astype(np.float64), np.nan) if np.ma.is_masked(self.data) else self.data.data
 
 
 class PandasTable(Table):
