@@ -383,6 +383,13 @@ class TestFactors:
     def test_ordinary_levels_need_no_declaration(self, levels):
         assert read(pd.DataFrame({"v": levels * 4})).schema.factors[0].levels == tuple(sorted(levels))
 
+    @pytest.mark.parametrize("other", ["SÃO PAULO", "São Paulo.", "Sa\u0303o Paulo", "São\xa0Paulo", "São Paulo\u200b"])
+    def test_two_spellings_of_a_level_must_be_declared(self, other):
+        X = pd.DataFrame({"city": ["São Paulo", "Lima", other] * 4})
+        with pytest.raises(ValueError, match=r"'city' of X.*two spellings"):
+            read(X)
+        assert len(read(X, categorical="city").schema.factors[0].levels) == 3
+
     @frames
     @pytest.mark.parametrize("categorical", [None, "id"])
     def test_identifiers_are_refused(self, frame, categorical):

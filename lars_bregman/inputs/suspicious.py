@@ -1,11 +1,12 @@
 """Refuse columns that would fit without complaint but are almost surely mistakes."""
 
 import re
+import unicodedata
 
 import numpy as np
 
 from .._types import Indices
-from .columns import Coded, is_number_text, not_numbers_error
+from .columns import Coded, Level, is_number_text, not_numbers_error
 from .messages import column_of_x, listing
 
 _MOST_UNDECLARED_LEVELS = 1000
@@ -40,7 +41,7 @@ def check_header(names: tuple[str, ...], has_text: bool) -> None:
 
 
 def check_factor(coded: Coded, name: str, declared: bool, rows: Indices | None) -> None:
-    """Refuse identifiers, and numbers or dates that the user has not declared to be a factor."""
+    """Refuse identifiers, and numbers, dates or respelt levels that the user has not declared to be a factor."""
     subject = column_of_x(name)
     n_seen, n_rows = np.count_nonzero(np.bincount(coded.codes)), len(coded)
     counts = f"{subject} has {n_seen} distinct values in {n_rows} rows ({listing(coded.levels)})"
@@ -59,3 +60,16 @@ def check_factor(coded: Coded, name: str, declared: bool, rows: Indices | None) 
         raise not_numbers_error(coded, subject, rows, declare)
     if n_seen > min(max(n_rows / 2, 5), _MOST_UNDECLARED_LEVELS):
         raise ValueError(f"{counts}, so it looks like an identifier or free text. Drop it.{declare}")
+    by_spelling: dict[str, Level] = {}
+    for level in coded.levels:
+        if (other := by_spelling.setdefault(_plain_spelling(level), level)) != level:
+            raise ValueError(
+                f"{subject} has the levels {other!a} and {level!a}, which look like two spellings of one level. "
+                f"Spell them alike or, if they do differ, declare the factor with categorical=[{name!r}]."
+            )
+
+
+def _plain_spelling(level: Level) -> str:
+    """Remove differences of case, Unicode form, spacing, invisible characters and a final full stop."""
+    text = " ".join(unicodedata.normalize("NFKC", str(level)).casefold().split())
+    return "".join(filter(str.isprintable, text)).rstrip(".")
