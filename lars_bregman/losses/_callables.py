@@ -15,7 +15,7 @@ REAL_LINE: Range = (-np.inf, np.inf)
 POSITIVE: Range = (0.0, np.inf)
 UNIT_INTERVAL: Range = (0.0, 1.0)
 
-# exp() of this is the largest power of e that is finite, so that a weight of 0 still cancels it.
+# exp() of this is still finite, so that a factor of 0 cancels it.
 LARGEST_EXPONENT = 709.0
 
 P = ParamSpec("P")
@@ -61,6 +61,8 @@ class UserFunction:
 
     def __call__(self, x: Floats) -> Floats:
         x = np.array(x, dtype=float)
+        if not x.size:  # np.vectorize refuses empty arrays
+            return x
         try:
             result = np.asarray(self.function(x), dtype=float)
             return result if result.shape == x.shape else np.full(x.shape, result.item())

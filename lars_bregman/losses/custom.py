@@ -147,8 +147,7 @@ class Bregman(_CustomLoss):
             return q
         centre = np.array([self._central_mean])
         tangent = self.q(centre)[0] + (mu - centre[0]) * self.dq(centre)[0]
-        ends = mu[undefined_end]
-        for end in np.unique(ends):
+        for end in np.unique(mu[undefined_end]):
             q = np.where(mu == end, tangent - super().value(np.array([end]), self.link(centre))[0], q)
         return q
 
@@ -159,7 +158,9 @@ class Bregman(_CustomLoss):
         value = np.asarray(terms[0] + terms[1] + terms[2])
         # Integrate instead where the terms cancel, or the mean is rounded or out of range.
         low, high = self._divergence.ordinary_means
-        accurate = (value > 1e-5 * sum(map(np.abs, terms))) & (low < mu) & (mu < high) & (self.variance(mu) > 0)
+        limit_size = np.isnan(self.q(y)) * -self.d2q(np.array([self._central_mean]))  # q(y) is then an integral
+        least = 1e-5 * sum(map(np.abs, terms)) + 1e-3 * limit_size
+        accurate = (value > least) & (low < mu) & (mu < high) & (self.variance(mu) > 0)
         if not accurate.all():
             y, eta = np.broadcast_arrays(y, eta)
             value[~accurate] = super().value(y[~accurate], eta[~accurate])

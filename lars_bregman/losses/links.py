@@ -21,7 +21,7 @@ from lars_bregman.losses._callables import (
 )
 
 # From this many elements on, four vectorized NumPy calls beat one call of SciPy's scalar expit.
-_LONG_ARRAY = 600
+_LONG_ARRAY = 900
 
 
 @dataclass(frozen=True, repr=False)
