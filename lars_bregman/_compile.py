@@ -1,0 +1,20 @@
+"""How kernels are compiled: cached on disk, without the GIL, and keeping NaN and infinity meaningful."""
+
+from collections.abc import Callable
+from typing import TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., object])
+
+_OPTIONS = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls."""
+    return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
+
+
+def subroutine(function: Function) -> Function:
+    """Compile a function that only kernels call. Leaving out its Python wrapper shortens the first run."""
+    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))

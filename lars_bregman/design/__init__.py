@@ -1,0 +1,23 @@
+"""The design matrix, standardized lazily."""
+
+import numpy as np
+
+from lars_bregman.design.base import Block, Design
+from lars_bregman.design.dense import DenseDesign
+from lars_bregman.design.sparse import SparseDesign
+from lars_bregman.inputs import Dataset
+
+__all__ = ["Block", "Design", "standardized"]
+
+
+@np.errstate(all="ignore")
+def standardized(data: Dataset, centered: bool) -> Design:
+    """The design of a data set. This one pass over X is also its check for NaN and infinity."""
+    design: Design
+    if isinstance(data.X, np.ndarray):
+        design = DenseDesign.standardize(data.X, data.weights, centered)
+    else:
+        design = SparseDesign.standardize(data.X, data.weights, centered)
+    if not np.isfinite(design.center + design.spread).all():
+        data.raise_non_finite()
+    return design

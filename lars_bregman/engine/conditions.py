@@ -1,0 +1,76 @@
+"""The optimality conditions on the working set: residuals, slack to each limit, and which piece holds a value."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lars_bregman._compile import kernel, subroutine
+from lars_bregman._types import Floats
+from lars_bregman.engine.model import RESIDUAL, Model
+
+
+@subroutine
+def slope(piece: np.record, lam: float, value: float) -> float:
+    """The penalty's derivative on a free piece."""
+    return piece.level * lam + (piece.bend + piece.bend_rate * lam) * value
+
+
+@subroutine
+def limit(piece: np.record, side: float, lam: float) -> float:
+    """The upper limit of a piece if `side` is positive, else the lower."""
+    return piece.high + piece.high_rate * lam if side > 0 else piece.low + piece.low_rate * lam
+
+
+@subroutine
+def residuals(model: Model, lam: float, beta: Floats, gradient: Floats) -> tuple[float, float]:
+    """Set RESIDUAL to the criterion's smallest subgradient. Returns its largest free and pinned entries."""
+    _, _, _, slots, pieces, _, work = model
+    free = pinned = total = 0.0
+    for j in range(len(beta)):
+        piece = pieces[j, slots[j].piece]
+        total += gradient[j]
+        if piece.pinned:
+            over, under = gradient[j] + limit(piece, 1.0, lam), gradient[j] + limit(piece, -1.0, lam)
+            residual = over if over < 0.0 else under if under > 0.0 else 0.0
+            pinned = abs(residual) if abs(residual) > pinned else pinned
+        else:
+            residual = gradient[j] + slope(piece, lam, beta[j])
+            free = abs(residual) if abs(residual) > free else free
+        work[RESIDUAL, j] = residual
+    return (free if abs(total) < np.inf else np.inf), pinned
+
+
+@subroutine
+def slacks(model: Model, lam: float, beta: Floats, gradient: Floats, row: int) -> None:
+    """Write the room left to the lower and upper limits to two work rows, all in the gradient's units."""
+    gram, _, _, slots, pieces, _, work = model
+    for j in range(len(beta)):
+        piece = pieces[j, slots[j].piece]
+        watched, unit = (-gradient[j], 1.0) if piece.pinned else (beta[j], abs(gram[j, j]) + 1e-300)
+        work[row, j] = unit * (watched - limit(piece, -1.0, lam))
+        work[row + 1, j] = unit * (limit(piece, 1.0, lam) - watched)
+
+
+@subroutine
+def holder(pieces: NDArray[np.void], slot: int, index: int, lam: float, value: float) -> int:
+    """The nearest piece to `index` that holds a coefficient of this value."""
+    for _ in range(pieces.shape[1]):
+        piece = pieces[slot, index]
+        if value > (piece.value if piece.pinned else limit(piece, 1.0, lam)):
+            index = piece.above
+        elif value < (piece.value if piece.pinned else limit(piece, -1.0, lam)):
+            index = piece.below
+        else:
+            break
+    return index
+
+
+@kernel
+def locate(model: Model, lam: float, beta: Floats) -> bool:
+    """Move each slot to the piece that holds its coefficient. Returns whether any moved."""
+    _, _, _, slots, pieces, _, _ = model
+    moved = False
+    for j in range(len(beta)):
+        index = holder(pieces, j, slots[j].piece, lam, beta[j])
+        moved |= index != slots[j].piece
+        slots[j].piece = index
+    return moved

@@ -1,0 +1,68 @@
+"""The solved points of a path, held sparse."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from lars_bregman._types import Floats, Indices, Mask
+from lars_bregman.engine.problem import Point
+from lars_bregman.engine.stopping import PathEnds
+
+
+@dataclass(frozen=True)
+class Record:
+    """One row for each point, by falling λ; one column for each that was ever selected, the intercept last.
+
+    Attributes
+    ----------
+    columns
+        The design's index of each column.
+    betas
+        Coefficients on standardized columns.
+    pieces
+        The piece with which each coefficient arrived, counted from the one at 0.
+    jumped
+        Whether the point was reached by a jump from the one before.
+    """
+
+    lambdas: Floats
+    columns: Indices
+    betas: sparse.csr_array
+    pieces: sparse.csr_array
+    jumped: Mask
+    ending: PathEnds
+
+
+class Recorder:
+    def __init__(self, zero: int, intercept: int) -> None:
+        self._zero, self._intercept = zero, intercept
+        self._lambdas: list[float] = []
+        self._jumped: list[bool] = []
+        self._entries: list[tuple[Indices, Indices, Floats, Indices]] = []
+
+    def add(self, points: list[Point], columns: Indices) -> None:
+        if points:
+            pieces = np.array([point.pieces for point in points]) - self._zero
+            held = pieces != 0
+            betas = np.array([point.beta for point in points])
+            self._entries.append(
+                (held.sum(axis=1), np.broadcast_to(columns, held.shape)[held], betas[held], pieces[held])
+            )
+            self._lambdas += [point.lam for point in points]
+            self._jumped += [point.jumped for point in points]
+
+    def finish(self, ending: PathEnds) -> Record:
+        counts, columns, betas, pieces = (np.concatenate(part) for part in zip(*self._entries, strict=True))
+        used = np.zeros(self._intercept + 1, bool)
+        used[columns] = used[self._intercept] = True
+        layout = (np.cumsum(used) - 1)[columns], np.concatenate([[0], np.cumsum(counts)])
+        shape = len(counts), np.count_nonzero(used)
+        return Record(
+            lambdas=np.array(self._lambdas),
+            columns=np.flatnonzero(used),
+            betas=sparse.csr_array((betas, *layout), shape),
+            pieces=sparse.csr_array((pieces.astype(np.int8), layout[0].copy(), layout[1]), shape),
+            jumped=np.array(self._jumped),
+            ending=PathEnds(ending.reason, ending.columns),  # without the traceback, which holds the design
+        )
