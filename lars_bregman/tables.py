@@ -1,0 +1,273 @@
+"""Coefficient tables for the terminal, notebooks, data frames and LaTeX."""
+
+import html
+import re
+import textwrap
+import unicodedata
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from lars_bregman._arguments import require_flag
+from lars_bregman._types import Floats
+from lars_bregman.losses import Loss
+from lars_bregman.losses.links import CLOGLOG, LOG, LOGIT
+from lars_bregman.paths import Fit
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+
+INTERCEPT = "(intercept)"
+MOST_ROWS_SHOWN = 100
+SMALLEST_PVALUE_SHOWN = 1e-4
+
+_LATEX = str.maketrans(
+    {character: f"\\{character}" for character in "&%$#_{}"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", '"': r'\texttt{"}', "`": r"\textasciigrave{}"}
+    # After a line break, LaTeX would take these for the break's own arguments.
+    | {"[": "{[}", "]": "{]}", "*": "{*}"}
+)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Table:
+    """One row for each coefficient. It prints as text, and as HTML in a notebook.
+
+    Attributes
+    ----------
+    heading : str
+        What is modelled, such as ``P(y = "control")``.
+    names : tuple of str
+    estimates : ndarray
+    standard_errors, lower, upper, pvalues : ndarray or None
+        None where the table has no such column. A table of ratios has no standard errors.
+    level : float or None
+        The confidence level of `lower` and `upper`.
+    ratio : str or None
+        The kind of ratio shown, such as "odds ratio", or None for plain coefficients.
+    has_intercept : bool
+        Whether the first row is the intercept.
+    notes : tuple of str
+        How the figures were made, and when they hold.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from lars_bregman import bregman_lars
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+    >>> table = bregman_lars(X, y, loss="gaussian").at(30).summary()
+    >>> table.names
+    ('(intercept)', 'bmi', 's5')
+    >>> list(table.to_frame().columns)
+    ['estimate']
+    """
+
+    heading: str
+    names: tuple[str, ...]
+    estimates: Floats
+    standard_errors: Floats | None = None
+    lower: Floats | None = None
+    upper: Floats | None = None
+    pvalues: Floats | None = None
+    level: float | None = None
+    ratio: str | None = None
+    has_intercept: bool = False
+    notes: tuple[str, ...] = ()
+
+    @property
+    def shows_ratios(self) -> bool:
+        return self.ratio is not None
+
+    def on_scale(self, loss: Loss, exponentiate: bool) -> "Table":
+        """This table of coefficients as it is, or as the ratios that they mean under the loss's link."""
+        require_flag(exponentiate, "exponentiate")
+        if not exponentiate:
+            return self
+        with np.errstate(over="ignore"):
+            estimates = np.exp(self.estimates)
+            lower, upper = (None if limit is None else np.exp(limit) for limit in (self.lower, self.upper))
+        table = replace(self, estimates=estimates, standard_errors=None, lower=lower, upper=upper, ratio=_ratio(loss))
+        baseline = ("The intercept's row is the baseline, not a ratio.",) if self.has_intercept else ()
+        return replace(table, notes=baseline + self.notes)
+
+    def to_frame(self) -> "pd.DataFrame":
+        """Every row, unrounded, as a pandas data frame. The heading and the notes are in its ``attrs``."""
+        import pandas as pd
+
+        columns = {key: values for key, _, values in self._columns}
+        frame = pd.DataFrame(columns, index=pd.Index(self.names, name="term"), copy=True)
+        frame.attrs.update(heading=self.heading, notes=self.notes)
+        return frame
+
+    def to_latex(self) -> str:
+        """Every row, with the heading and the notes, as a ``tabular`` that needs the booktabs package."""
+        titles, *rows = self._cells(len(self.names))
+        span = rf"\multicolumn{{{len(titles)}}}{{l}}"
+        body = [" & ".join([_latex_text(name), *map(_latex_number, numbers)]) + r" \\" for name, *numbers in rows]
+        return "\n".join(
+            [
+                rf"\begin{{tabular}}{{l{'r' * (len(titles) - 1)}}}",
+                rf"{span}{{{_latex_text(_visible(self.heading))}}} \\",
+                r"\toprule",
+                " & ".join(map(_latex_text, titles)) + r" \\",
+                r"\midrule",
+                *body,
+                r"\bottomrule",
+                *(rf"{span}{{\footnotesize {_latex_text(line)}}} \\" for line in _wrapped(self.notes, 80)),
+                r"\end{tabular}",
+            ]
+        )
+
+    def to_html(self) -> str:
+        """Every row, with the heading and the notes, as an HTML table."""
+        return self._html(len(self.names))
+
+    def to_text(self) -> str:
+        """Every row, with the heading and the notes, as aligned text."""
+        return self._text(len(self.names))
+
+    def plot(self, **options: Any) -> "Axes":
+        """Draw a forest plot. See `lars_bregman.plotting.plot_forest`."""
+        from lars_bregman.plotting import plot_forest
+
+        return plot_forest(self, **options)
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def __repr__(self) -> str:
+        return self._text(MOST_ROWS_SHOWN)
+
+    def _repr_html_(self) -> str:
+        return self._html(MOST_ROWS_SHOWN)
+
+    @property
+    def _columns(self) -> list[tuple[str, str, Floats]]:
+        """The key in a data frame, the printed title and the values of each column."""
+        estimate, level = self.ratio or "estimate", f"{100 * (self.level or 0):g}%"
+        columns = [
+            (estimate.replace(" ", "_"), estimate, self.estimates),
+            ("standard_error", "std. error", self.standard_errors),
+            ("lower", f"lower {level}", self.lower),
+            ("upper", f"upper {level}", self.upper),
+            ("pvalue", "p-value", self.pvalues),
+        ]
+        return [(key, title, values) for key, title, values in columns if values is not None]
+
+    def _cells(self, most: int) -> list[tuple[str, ...]]:
+        """The titles, then the first rows."""
+        columns = [["", *map(_visible, self.names[:most])]]
+        for key, title, values in self._columns:
+            columns.append([title, *map(_pvalue if key == "pvalue" else _number, values[:most])])
+        return list(zip(*columns, strict=True))
+
+    def _footer(self, most: int) -> tuple[str, ...]:
+        hidden = len(self.names) - most
+        cut = (f"{hidden:,} more rows are not shown: use to_frame() or to_text().",) if hidden > 0 else ()
+        return cut + self.notes
+
+    def _text(self, most: int) -> str:
+        rows = self._cells(most)
+        first, *widths = (max(map(_width, column)) for column in zip(*rows, strict=True))
+        titles, *body = (
+            "  ".join([name + " " * (first - _width(name)), *map(str.rjust, numbers, widths)])
+            for name, *numbers in rows
+        )
+        rule = "-" * len(titles)
+        notes = _wrapped(self._footer(most), max(len(rule), 72))
+        return "\n".join([_visible(self.heading), titles, rule, *body, rule, *notes])
+
+    def _html(self, most: int) -> str:
+        titles, *rows = ([html.escape(cell) for cell in row] for row in self._cells(most))
+        row_head, left = '<th scope="row" style="text-align: left; white-space: pre">', 'style="text-align: left"'
+        notes = "<br>".join(map(html.escape, self._footer(most)))
+        return "\n".join(
+            [
+                '<table class="tex2jax_ignore mathjax_ignore">',  # or a notebook would typeset text between two $
+                f'<caption style="caption-side: top">{html.escape(_visible(self.heading))}</caption>',
+                f"<thead><tr><th>{'</th><th>'.join(titles)}</th></tr></thead>",
+                "<tbody>",
+                *(f"<tr>{row_head}{name}</th><td>{'</td><td>'.join(numbers)}</td></tr>" for name, *numbers in rows),
+                "</tbody>",
+                f'<tfoot><tr><td colspan="{len(titles)}" {left}>{notes}</td></tr></tfoot>',
+                "</table>",
+            ]
+        )
+
+
+def summarize(fit: Fit, exponentiate: bool = False) -> Table:
+    """The intercept and the selected coefficients of a fit, without p-values.
+
+    Parameters
+    ----------
+    fit : Fit
+    exponentiate : bool, default False
+        Whether to show odds ratios (logit link), rate or risk ratios (log) or hazard ratios (cloglog).
+
+    Returns
+    -------
+    Table
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> from lars_bregman import bregman_lars
+    >>> X, y = load_breast_cancer(return_X_y=True, as_frame=True)
+    >>> bregman_lars(X, y, loss="deviance").at(0.2).summary(exponentiate=True).ratio
+    'odds ratio'
+    """
+    names = tuple(fit.feature_names[column] for column in fit.support)
+    penalty = "no penalty" if fit.penalty is None else f"{fit.penalty} penalty at lambda = {fit.lam:.4g}"
+    note = f"{fit.loss!r}, {penalty}; {len(names):,} of {len(fit.feature_names):,} columns."
+    first = int(fit.fit_intercept)
+    estimates = np.append([fit.intercept] * first, fit.values)
+    table = Table(fit.predictor.target, (INTERCEPT,) * first + names, estimates, has_intercept=bool(first))
+    return replace(table, notes=(note,)).on_scale(fit.loss, exponentiate)
+
+
+def _ratio(loss: Loss) -> str:
+    if loss.link is LOG:
+        return "risk ratio" if loss.is_binary else "rate ratio"
+    if loss.link is LOGIT:
+        return "odds ratio"
+    if loss.link is CLOGLOG:
+        return "hazard ratio"
+    raise ValueError(
+        f"exponentiate gives ratios only under a log, logit or cloglog link, but the loss is {loss!r}. "
+        "Leave it out, or fit with one of those links."
+    )
+
+
+def _number(value: float) -> str:
+    return f"{value + 0.0:#.4g}".removesuffix(".") if value else "0"
+
+
+def _pvalue(value: float) -> str:
+    return f"<{SMALLEST_PVALUE_SHOWN:.4f}" if value < SMALLEST_PVALUE_SHOWN else f"{value:.4f}"
+
+
+def _visible(text: str) -> str:
+    """Spell out control characters, which would break a row or steer the terminal."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda match: repr(match[0])[1:-1], text)
+
+
+def _width(text: str) -> int:
+    return sum((unicodedata.east_asian_width(each) in "WF") + (not unicodedata.combining(each)) for each in text)
+
+
+def _wrapped(notes: tuple[str, ...], width: int) -> list[str]:
+    return [line for note in notes for line in textwrap.wrap(note, width, break_on_hyphens=False)]
+
+
+def _latex_text(text: str) -> str:
+    return re.sub(r"([-',])(?=\1)", r"\1{}", text.translate(_LATEX))  # doubled, these would merge into one glyph
+
+
+def _latex_number(text: str) -> str:
+    if text == "nan":
+        return "--"
+    text = re.sub(r"e([+-]\d+)", lambda match: rf" \times 10^{{{int(match[1])}}}", text)
+    return "$" + text.replace("inf", r"\infty") + "$"
