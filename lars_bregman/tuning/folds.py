@@ -1,0 +1,87 @@
+"""Split rows into folds."""
+
+import numbers
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lars_bregman._arguments import require_count
+from lars_bregman._types import Indices
+from lars_bregman.inputs import Dataset
+from lars_bregman.losses import Loss
+
+
+class Split(NamedTuple):
+    """Positions in the dataset."""
+
+    train: Indices
+    test: Indices
+
+
+def read_generator(random_state: Any) -> np.random.Generator:
+    if isinstance(random_state, np.random.RandomState):
+        random_state = random_state.randint(2**31)
+    if not (random_state is None or isinstance(random_state, np.random.Generator)):
+        require_count(random_state, "random_state", 0)
+    return np.random.default_rng(random_state)
+
+
+def read_groups(data: Dataset, groups: Any) -> Indices:
+    """The group of each row, which by default is a group of its own."""
+    return np.arange(len(data.y)) if groups is None else data.groups(groups, "groups")
+
+
+def deal(data: Dataset, loss: Loss, groups: Indices, count: int, generator: np.random.Generator) -> Indices:
+    """A random fold for each row. Groups stay whole, and classes (or zero counts) are spread evenly."""
+    strata, n_groups = loss.escape(data.y) + 1, groups.max() + 1
+    members = np.bincount(strata * n_groups + groups, minlength=3 * n_groups).reshape(3, n_groups)
+    rarest_last = np.argsort(-members.sum(axis=1), kind="stable")
+    order = np.lexsort([generator.permutation(n_groups), *-members[rarest_last]])
+    folds = np.empty(n_groups, np.intp)
+    folds[order] = np.arange(n_groups) % count
+    return folds[groups]
+
+
+def read_splits(cv: Any, X: Any, y: Any, groups: Any, data: Dataset, loss: Loss, random_state: Any) -> list[Split]:
+    """The splits that `cv=` stands for. The user's row numbers count the rows of weight 0, which are then left out."""
+    codes = read_groups(data, groups)
+    if isinstance(cv, numbers.Number):
+        require_count(cv, "cv", 2)
+        if codes.max() + 1 < (count := int(cv)):  # type: ignore[call-overload]
+            units = "rows of positive weight" if groups is None else "groups"
+            raise ValueError(f"cv={count} needs at least {count} {units}, but there are {codes.max() + 1}. Lower cv.")
+        return splits_by_label(deal(data, loss, codes, count, read_generator(random_state)))
+    if isinstance(cv, str) or not (hasattr(cv, "split") or isinstance(cv, Iterable)):
+        raise ValueError(
+            "cv must be a number of folds, a scikit-learn splitter, a fold label for each row, or pairs of training "
+            f"and test rows, got {cv!r}."
+        )
+    items = list(cv.split(X, y, groups) if hasattr(cv, "split") else cv)
+    if items and not isinstance(items[0], tuple | list | np.ndarray):
+        splits = splits_by_label(data.groups(cv if hasattr(cv, "__len__") else items, "cv"))
+    else:
+        splits = [_read_pair(pair, data) for pair in items]
+    splits = [split for split in splits if len(split.test)]
+    if not splits or not all(len(split.train) for split in splits):
+        raise ValueError("cv must give folds with rows of positive weight both to train on and to test on.")
+    if any(np.isin(codes[split.test], codes[split.train]).any() for split in splits):
+        shared, remedy = ("row", "Keep them apart") if groups is None else ("group", "Use a number or GroupKFold")
+        raise ValueError(f"cv puts the same {shared} into both the training and the test rows of a fold. {remedy}.")
+    return splits
+
+
+def splits_by_label(labels: Indices) -> list[Split]:
+    return [Split(np.flatnonzero(labels != k), np.flatnonzero(labels == k)) for k in range(labels.max() + 1)]
+
+
+def _read_pair(pair: Any, data: Dataset) -> Split:
+    positions = np.full(data.n_input_rows, -1)
+    positions[data.rows] = np.arange(len(data.y))
+    try:
+        train, test = (positions[np.asarray(rows)] if len(rows) else positions[:0] for rows in pair)
+    except (IndexError, TypeError, ValueError) as error:
+        raise ValueError(
+            f"cv must give pairs of training and test rows, as row numbers below {data.n_input_rows} or as masks."
+        ) from error
+    return Split(train[train >= 0], test[test >= 0])

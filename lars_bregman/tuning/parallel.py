@@ -1,0 +1,84 @@
+"""Run one job on each of several subsets of the rows."""
+
+import numbers
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from functools import cache
+from typing import Any, TypeVar
+
+import numpy as np
+
+from lars_bregman._arguments import require_number
+from lars_bregman.inputs import Dataset, Matrix, is_out_of_core
+from lars_bregman.paths.reporting import QUIET_SECONDS
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+_lock, _limit, _users = threading.Lock(), ExitStack(), 0
+
+
+def check_n_jobs(n_jobs: Any) -> None:
+    if n_jobs is not None:
+        require_number(
+            n_jobs, "n_jobs", lambda n: isinstance(n, numbers.Integral) and n != 0, "an integer other than 0"
+        )
+
+
+def run_all(
+    job: Callable[[Dataset, Task], Result],
+    data: Dataset,
+    tasks: Sequence[Task],
+    unit: str,
+    n_jobs: int | None,
+    progress: bool | None,
+) -> list[Result]:
+    """Call `job` for each task through joblib. The results do not depend on `n_jobs` or on the backend."""
+    from joblib import Parallel, delayed
+    from tqdm import tqdm
+
+    # As an argument of its own, X is sent to the workers once.
+    shared = job, replace(data, X=None), data.X, is_out_of_core(data.X)
+    calls = (delayed(_run)(*shared, task, f"{unit} {k + 1} of {len(tasks)}") for k, task in enumerate(tasks))
+    results = Parallel(n_jobs, return_as="generator")(calls)
+    delay = 0.0 if progress else QUIET_SECONDS
+    return list(tqdm(results, total=len(tasks), unit=unit, leave=False, delay=delay, disable=progress is False))
+
+
+def _run(
+    job: Callable[[Dataset, Task], Result], data: Dataset, X: Matrix, out_of_core: bool, task: Task, name: str
+) -> Result:
+    if isinstance(X, np.memmap) and not out_of_core:  # joblib shares a large array as a memory map
+        X = np.asarray(X)
+    try:
+        with _one_blas_thread():
+            return job(replace(data, X=X), task)
+    except ValueError as error:
+        error.args = (f"In {name}, which has only some of the rows: {error}",)
+        raise
+
+
+@contextmanager
+def _one_blas_thread() -> Iterator[None]:
+    """Rounding depends on the number of BLAS threads. The limit is process-wide, so the last thread out lifts it."""
+    global _users
+    with _lock:
+        if not _users:
+            _limit.enter_context(_thread_pools().limit(limits=1, user_api="blas"))
+        _users += 1
+    try:
+        yield
+    finally:
+        with _lock:
+            _users -= 1
+            if not _users:
+                _limit.close()
+
+
+@cache
+def _thread_pools() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
