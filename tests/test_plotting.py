@@ -163,6 +163,16 @@ def test_names_neither_overlap_nor_leave_the_figure(layout, size):
     assert all(ax.bbox.x1 < box.x0 and box.x1 < ax.figure.bbox.x1 and box.y1 < ax.figure.bbox.y1 for box in boxes)
 
 
+def test_names_stay_in_their_panel_after_tight_layout():
+    figure, path = Figure((11, 4)), bregman_lars(*CANCER, "deviance", lambda_min_ratio=0.05)
+    canvas, (first, second) = FigureCanvasAgg(figure), figure.subplots(1, 2)
+    plot_path(path, ax=first)
+    plot_entry_order(path, ax=second)
+    figure.tight_layout()
+    canvas.draw()
+    assert max(box.x1 for box in name_boxes(first)) < second.get_tightbbox().x0
+
+
 def test_a_wide_path_needs_few_extra_solutions(monkeypatch):
     rng = np.random.default_rng(0)
     X = rng.standard_normal((200, 5000))

@@ -41,7 +41,7 @@ def log_axis(ax: Axes, ratio: float) -> None:
     ax.set_xscale("log")
     ax.xaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5) if ratio < 150 else (1,)))
     if ratio < 8:
-        ax.xaxis.set_major_locator(ticker.MaxNLocator(5, steps=[1, 2, 5, 10]))
+        ax.xaxis.set_major_locator(ticker.MaxNLocator(7, steps=[1, 2, 5, 10]))
         ax.xaxis.set_minor_locator(ticker.NullLocator())
     ax.xaxis.set_major_formatter(PlainNumbers())
     ax.xaxis.set_minor_formatter(ticker.NullFormatter())
@@ -68,6 +68,7 @@ def mark_choice(ax: Axes, x: float, **style: Any) -> None:
 def size_axis(ax: Axes, x: Floats, sizes: Indices) -> None:
     """Write the size of the model above a few of the points x. They are chosen afresh after each zoom."""
     top = ax.inset_axes((0, 1, 1, 1e-6), xlim=(0, 1), navigate=False, frame_on=False, label="model size")
+    ax.yaxis.get_offset_text().set_horizontalalignment("right")  # a common factor such as 1e-8 would hit a size
     top.yaxis.set_visible(False)
     top.xaxis.tick_top()
     top.xaxis.set_label_position("top")

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
+from matplotlib.colors import to_rgba_array
 from matplotlib.text import Annotation
 
 from lars_bregman._arguments import require_count
@@ -30,11 +31,14 @@ def choose(wanted: Any, ranking: Indices, columns: Indices, schema: Schema, argu
 def draw_curves(ax: Axes, x: Floats, values: Floats, leading: Indices, names: Sequence[str], dots: bool) -> None:
     """Draw each column of `values`, in grey unless it is among `leading`. A row of NaN breaks the curves."""
     others = np.setdiff1d(np.arange(values.shape[1]), leading)
-    faint = float(np.clip(4 / np.sqrt(len(others) + 1), 0.15, 0.6))
-    grey: dict[str, Any] = {"color": GREY, "alpha": faint, "rasterized": len(others) > MOST_VECTOR_CURVES, "zorder": 2}
-    ax.add_collection(LineCollection([_off_zero(x, values[:, k]) for k in others], linewidth=0.7, **grey))
+    others = others[np.argsort(-np.nanmax(np.abs(values[:, others]), axis=0), kind="stable")]
+    grey = to_rgba_array([GREY] * len(others))
+    grey[:, 3] = np.clip(3 / np.sqrt(np.arange(len(others)) + 1), 0.12, 0.6)  # the crowd near 0 is faintest
+    crowd = LineCollection([_off_zero(x, values[:, k]) for k in others], colors=grey, linewidth=0.7, zorder=2)
+    crowd.set_rasterized(len(others) > MOST_VECTOR_CURVES)
+    ax.add_collection(crowd)
     if len(x) == 1:
-        ax.plot(np.repeat(x, len(others)), values[0, others], ".", **grey)
+        ax.plot(np.repeat(x, len(others)), values[0, others], ".", color=GREY, alpha=0.6)
     for rank, (k, name) in enumerate(zip(leading, names, strict=True)):
         (line,) = ax.plot(
             *_off_zero(x, values[:, k]).T,

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from matplotlib import rcParams
 from matplotlib.axes import Axes
 from matplotlib.text import Text
@@ -64,8 +65,11 @@ def make_room(ax: Axes, texts: Sequence[Text]) -> None:
     ordinary_ticks = 0.4 * ax.figure.dpi  # for which every layout leaves space on the left
     left = min(max(frame.x0 - min(box.x0 for box in boxes) - ordinary_ticks, 0) / frame.width, 0.6)
     right = min(max(max(box.x1 for box in boxes) - frame.x1, 0) / frame.width, 0.6)
-    ax.set_position((place.x0 + left * place.width, place.y0, (1 - left - right) * place.width, place.height))
-    ax.set_in_layout(True)  # set_position opts out of any later tight_layout
+    shares = [left, max(1 - left - right, 0.2), right]
+    if (cell := ax.get_subplotspec()) is None:
+        ax.set_position((place.x0 + left * place.width, place.y0, shares[1] * place.width, place.height))
+    else:  # as a colour bar does it, so that the room outlasts tight_layout
+        ax.set_subplotspec(cell.subgridspec(1, 3, width_ratios=np.add(shares, 1e-6), wspace=0)[1])
 
 
 def say_empty(ax: Axes, message: str) -> None:

@@ -99,8 +99,7 @@ def plot_path(
         _mark_knots(ax, solved_x[np.isin(solved.lambdas, path.knots)])
     if lam is not None:
         mark_choice(ax, np.abs(chosen).sum() if x == "norm" else min(lam, ax.get_xlim()[0]), gid="chosen")
-    spread = "SD" if curve.options.fit_intercept else "root mean square"
-    ax.set_ylabel(f"coefficient per {spread} of its column" if standardized else "coefficient")
+    ax.set_ylabel("standardized coefficient" if standardized else "coefficient")
     return ax
 
 
