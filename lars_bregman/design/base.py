@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lars_bregman._types import Floats, Indices
 from lars_bregman.inputs import Matrix
@@ -33,8 +34,8 @@ class Block(Protocol):
     def project(self, scores: Floats) -> Floats:
         """Zᵀr."""
 
-    def gram(self, weights: Floats, slots: Indices | None = None) -> Floats:
-        """The given rows, or all, of Zᵀ diag(weights) Z."""
+    def gram(self, weights: Floats, slots: Indices | None = None, rough: bool = False) -> Floats:
+        """The given rows, or all, of Zᵀ diag(weights) Z. If `rough`, single precision will do."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +68,10 @@ class Design(ABC):
         self._centered_products(row_scores, scores[:, -1], scores[:, :-1])
         scores[:, :-1] *= self.inverse_spread
         return scores
+
+    def rough_scores(self, row_scores: Floats, error: float) -> NDArray[np.floating]:
+        """`scores`, each wrong by at most `error` if that is quicker."""
+        return self.scores(row_scores)
 
     @abstractmethod
     def _centered_products(self, row_scores: Floats, totals: Floats, out: Floats) -> None:

@@ -4,12 +4,15 @@ from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
+from numba import uint64
 from numpy.typing import NDArray
 
+from lars_bregman._compile import kernel
 from lars_bregman._types import Floats, Indices
 from lars_bregman.design.base import Design, center_and_spread
 
 TILE = 2**16  # entries, so that a tile's temporaries stay in the cache
+SINGLE_ERROR = 4e-6  # of a product in single precision, relative to its factors' lengths, with a wide margin
 
 
 def tiles(X: NDArray, entries: int = TILE) -> Iterator[tuple[slice, slice]]:
@@ -58,6 +61,23 @@ class DenseDesign(Design):
         for rows, columns in tiles(self.X, 4 * TILE):
             out[:, columns] += row_scores[:, rows] @ (self.X[rows, columns] - self.center[columns])
 
+    def rough_scores(self, row_scores: Floats, error: float) -> NDArray[np.floating]:
+        size = np.sqrt(np.vecdot(row_scores, row_scores).max() * self.n_rows)
+        if not 1e-25 < size < min(error / SINGLE_ERROR, 1e25):
+            return self.scores(row_scores)
+        return row_scores.astype(np.float32) @ self._single
+
+    @cached_property
+    def _single(self) -> NDArray[np.float32]:
+        """The standardized matrix in single precision, which halves the time of a pass."""
+        single = np.empty((self.n_rows, self.n_columns), np.float32, "F" if self.X.flags.f_contiguous else "C")
+        for rows, columns in tiles(self.X):
+            tile = self.X[rows, columns] - self.center[columns]
+            tile *= self.inverse_spread[columns]
+            single[:, :-1][rows, columns] = tile
+        single[:, -1] = 1.0
+        return single
+
     def copy_columns(self, columns: Indices, slots: Indices, out: Floats) -> None:
         """Write standardized columns, the column of ones included, to rows of `out`."""
         real = columns < len(self.center)
@@ -98,7 +118,7 @@ class DenseBlock:
 
     @property
     def gram_cost(self) -> float:
-        return self._rows.size * (4 + len(self._rows) / 5)
+        return self._rows.size * (2 + len(self._rows) / 10)
 
     def assign(self, slots: Indices, columns: Indices) -> None:
         size = max(len(self._rows), int(slots.max(initial=-1)) + 1)
@@ -114,18 +134,28 @@ class DenseBlock:
     def project(self, scores: Floats) -> Floats:
         return self._rows.dot(scores)
 
-    def gram(self, weights: Floats, slots: Indices | None = None) -> Floats:
-        size = len(self._rows)
+    def gram(self, weights: Floats, slots: Indices | None = None, rough: bool = False) -> Floats:
+        size, n_rows = self._rows.shape
         symmetric = (slots is None or 2 * len(slots) > size) and weights.min() >= 0
         wanted = slice(None) if slots is None else slots
-        width = max(2048, 8 * TILE // max(1, size))
-        total: Floats | float = 0.0
-        for start in range(0, len(weights), width):
-            part, part_weights = self._rows[:, start : start + width], weights[start : start + width]
+        unit = np.abs(weights).max() or 1.0  # keeps any weights within single precision's range
+        factors = np.sqrt(weights / unit) if symmetric else weights
+        width = min(n_rows, max(2048, 8 * TILE // max(1, size)))
+        total = np.empty(0)
+        for start in range(0, n_rows, width):
+            rows = slice(start, min(start + width, n_rows))
             if symmetric:  # a matrix times its own transpose takes half the work
-                part = part * np.sqrt(part_weights)
-                product = (part @ part.T)[wanted]
+                part = np.empty((size, rows.stop - start), np.float32 if rough else float)
+                _scale_rows(self._rows, factors, start, part)
+                product = np.multiply((part @ part.T)[wanted], unit, dtype=float)
             else:
-                product = (part[wanted] * part_weights) @ part.T
+                product = (self._rows[wanted, rows] * factors[rows]) @ self._rows[:, rows].T
             total = np.add(product, total, out=product) if start else product
-        return np.asarray(total)
+        return total
+
+
+@kernel
+def _scale_rows(block: Floats, factors: Floats, start: int, out: NDArray[np.floating]) -> None:
+    for i in range(len(out)):
+        for j in range(uint64(out.shape[1])):
+            out[i, j] = block[i, uint64(start) + j] * factors[uint64(start) + j]

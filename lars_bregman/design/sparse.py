@@ -90,7 +90,7 @@ class SparseBlock:
     def project(self, scores: Floats) -> Floats:
         return self._rows @ scores - scores.sum() * self._means
 
-    def gram(self, weights: Floats, slots: Indices | None = None) -> Floats:
+    def gram(self, weights: Floats, slots: Indices | None = None, rough: bool = False) -> Floats:
         wanted = slice(None) if slots is None else slots
         weighted = self._rows[wanted]
         weighted = sparse.csr_array(

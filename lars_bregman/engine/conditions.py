@@ -1,7 +1,6 @@
 """The optimality conditions on the working set: residuals, slack to each limit, and which piece holds a value."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from lars_bregman._compile import kernel, subroutine
 from lars_bregman._types import Floats
@@ -9,9 +8,15 @@ from lars_bregman.engine.model import RESIDUAL, Model
 
 
 @subroutine
+def bend(piece: np.record, lam: float) -> float:
+    """The penalty's second derivative on a free piece."""
+    return piece.bend + piece.bend_rate * lam
+
+
+@subroutine
 def slope(piece: np.record, lam: float, value: float) -> float:
     """The penalty's derivative on a free piece."""
-    return piece.level * lam + (piece.bend + piece.bend_rate * lam) * value
+    return piece.level * lam + bend(piece, lam) * value
 
 
 @subroutine
@@ -50,27 +55,19 @@ def slacks(model: Model, lam: float, beta: Floats, gradient: Floats, row: int) -
         work[row + 1, j] = unit * (limit(piece, 1.0, lam) - watched)
 
 
-@subroutine
-def holder(pieces: NDArray[np.void], slot: int, index: int, lam: float, value: float) -> int:
-    """The nearest piece to `index` that holds a coefficient of this value."""
-    for _ in range(pieces.shape[1]):
-        piece = pieces[slot, index]
-        if value > (piece.value if piece.pinned else limit(piece, 1.0, lam)):
-            index = piece.above
-        elif value < (piece.value if piece.pinned else limit(piece, -1.0, lam)):
-            index = piece.below
-        else:
-            break
-    return index
-
-
 @kernel
 def locate(model: Model, lam: float, beta: Floats) -> bool:
-    """Move each slot to the piece that holds its coefficient. Returns whether any moved."""
+    """Move each slot to the nearest piece that holds its coefficient. Returns whether any moved."""
     _, _, _, slots, pieces, _, _ = model
     moved = False
     for j in range(len(beta)):
-        index = holder(pieces, j, slots[j].piece, lam, beta[j])
-        moved |= index != slots[j].piece
-        slots[j].piece = index
+        for _ in range(pieces.shape[1]):
+            piece = pieces[j, slots[j].piece]
+            if beta[j] > (piece.value if piece.pinned else limit(piece, 1.0, lam)):
+                slots[j].piece = piece.above
+            elif beta[j] < (piece.value if piece.pinned else limit(piece, -1.0, lam)):
+                slots[j].piece = piece.below
+            else:
+                break
+            moved = True
     return moved

@@ -5,11 +5,12 @@ import numpy as np
 from lars_bregman._compile import kernel, subroutine
 from lars_bregman._types import Floats
 from lars_bregman.engine.acceleration import LAST_UPDATE, accelerate
-from lars_bregman.engine.conditions import holder, limit, locate, residuals, slope
+from lars_bregman.engine.conditions import bend, limit, locate, residuals, slope
 from lars_bregman.engine.factor import append, newton, synchronize
 from lars_bregman.engine.model import (
     CHANGE,
     HEALTH,
+    PACKED,
     POSITIVE,
     PREDICTED,
     REMEMBERED,
@@ -20,6 +21,7 @@ from lars_bregman.engine.model import (
 )
 
 WORK_LIMIT = 3e8  # entries of the factor read in one call, so that an interrupt is soon noticed
+MOST_PLAIN_STEPS = 10  # one is enough unless the factor is inexact, and then the caller should renew it
 
 
 @subroutine
@@ -42,7 +44,7 @@ def _admit(model: Model, m: int, lam: float, worst: float, tolerance: float) -> 
         entry, previous = slots[slot], slots[slot].column
         pinned_at = entry.piece
         entry.piece = pieces[slot, pinned_at].above if work[RESIDUAL, slot] < 0 else pieces[slot, pinned_at].below
-        if append(model, slot, lam, 0.0):
+        if append(model, slot, lam, np.int64(-1)):
             entered = True
             continue
         if waiting < 0:
@@ -53,40 +55,55 @@ def _admit(model: Model, m: int, lam: float, worst: float, tolerance: float) -> 
 
 
 @subroutine
-def _move(model: Model, lam: float, beta: Floats, gradient: Floats) -> bool:
-    """Go along STEP to the minimum of the quadratic, or to the first limit and past it. Returns whether it met one."""
+def _move(model: Model, lam: float, radius: float, beta: Floats, gradient: Floats) -> tuple[float, bool]:
+    """Go along STEP to the first minimum, to `radius`, or until a coefficient is pinned.
+
+    The slope is continuous between two free pieces, so the search runs on across such limits. Returns the largest
+    move of a coefficient, and whether any changed piece.
+    """
     _, _, order, slots, pieces, state, work = model
-    descent = curvature = 0.0
-    room, blocker = np.inf, -1
+    descent = curvature = length = widest = 0.0
     for i in range(state[SIZE]):
         j = order[i]
-        piece, step = pieces[j, slots[j].piece], work[STEP, j]
-        descent -= work[RESIDUAL, j] * step
-        curvature += step * (work[CHANGE, j] + (piece.bend + piece.bend_rate * lam) * step)
-        distance = (limit(piece, step, lam) - beta[j]) / step
-        if step != 0.0 and distance < room:
-            room, blocker = distance, j
-    length = descent / curvature if curvature > 1e-14 * descent else np.inf if blocker >= 0 else 1.0
-    blocked = room < length
-    length = room if blocked else length
+        descent -= work[RESIDUAL, j] * work[STEP, j]
+        widest = abs(work[STEP, j]) if abs(work[STEP, j]) > widest else widest
+        curvature += work[STEP, j] * (work[CHANGE, j] + bend(pieces[j, slots[j].piece], lam) * work[STEP, j])
+    changed = stopped = False
+    while not stopped:
+        room = np.inf
+        for i in range(state[SIZE]):
+            j = order[i]
+            work[PACKED, i] = (limit(pieces[j, slots[j].piece], work[STEP, j], lam) - beta[j]) / work[STEP, j]
+            room = work[PACKED, i] if work[STEP, j] != 0.0 and work[PACKED, i] < room else room
+        further = descent / curvature if curvature > 1e-14 * descent else np.inf if room < np.inf else 1.0
+        further = radius / widest - length if (length + further) * widest > radius else further
+        if not length + further > room:
+            length += further if further > 0.0 else 0.0
+            break
+        descent -= (room - length) * curvature
+        length, changed = room, True
+        for i in range(state[SIZE]):
+            j, step = order[i], work[STEP, order[i]]
+            if step != 0.0 and work[PACKED, i] <= room:
+                left = pieces[j, slots[j].piece]
+                slots[j].piece = left.above if step > 0 else left.below
+                stopped |= pieces[j, slots[j].piece].pinned
+                curvature += (bend(pieces[j, slots[j].piece], lam) - bend(left, lam)) * step * step
     for j in range(len(beta)):
-        beta[j] += length * work[STEP, j]
         gradient[j] += length * work[CHANGE, j]
     for i in range(state[SIZE]):
         j = order[i]
-        piece, step = pieces[j, slots[j].piece], work[STEP, j]
-        if step != 0.0 and ((blocked and j == blocker) or (beta[j] - limit(piece, step, lam)) * step >= 0.0):
-            beta[j] = limit(piece, step, lam)
-            if blocked:
-                slots[j].piece = piece.above if step > 0 else piece.below
-    return blocked
+        piece, value = pieces[j, slots[j].piece], beta[j] + length * work[STEP, j]
+        low, high = limit(piece, -1.0, lam), limit(piece, 1.0, lam)
+        beta[j] = piece.value if piece.pinned else low if value < low else high if value > high else value
+    return length * widest, changed
 
 
 @kernel
-def descend(model: Model, lam: float, tolerance: float, beta: Floats, gradient: Floats, cautious: bool) -> Floats:
+def descend(model: Model, lam: float, tolerance: float, beta: Floats, gradient: Floats, radius: float) -> Floats:
     """The coefficients that minimize the local quadratic, which has `gradient` at `beta`, plus the penalty.
 
-    If `cautious`, stop after one straight move, which is downhill for the true criterion too.
+    The search goes downhill all the way, and gives up once it has travelled `radius`.
     """
     _, _, _, slots, pieces, state, work = model
     m = len(beta)
@@ -94,23 +111,29 @@ def descend(model: Model, lam: float, tolerance: float, beta: Floats, gradient: 
     for j in range(m):
         update[j], predicted[j] = beta[j], gradient[j]
     changed = locate(model, lam, beta)
-    outdated, settled = True, False
+    outdated, may_admit, plain_steps = True, True, 0
     for _ in range(int(2 + WORK_LIMIT / (m * m + 3e4))):
         if outdated:
             synchronize(model, m, lam)
         free, pinned = residuals(model, lam, update, predicted)
-        if settled and pinned <= 0.25 * tolerance and (state[HEALTH] == POSITIVE or free <= 0.25 * tolerance):
+        solved = pinned <= 0.25 * tolerance and (state[HEALTH] == POSITIVE or free <= 0.25 * tolerance)
+        if (solved and plain_steps) or plain_steps > MOST_PLAIN_STEPS:
             break
-        if pinned > 0.25 * tolerance and free <= 0.01 * pinned:
+        if may_admit and pinned > 0.25 * tolerance and free <= 0.01 * pinned:
             _admit(model, m, lam, pinned, tolerance)
-            changed, outdated, settled = True, True, False
+            changed, outdated, may_admit, plain_steps = True, True, False, 0
             continue
+        for j in range(m):  # the forward solve skips exact zeros
+            work[RESIDUAL, j] *= abs(work[RESIDUAL, j]) > 1e-4 * tolerance
         newton(model, m)
-        outdated = _move(model, lam, update, predicted)
-        changed, settled = changed or outdated, not outdated
-        if cautious and outdated:
+        length, outdated = _move(model, lam, radius, update, predicted)
+        changed, may_admit = changed or outdated, length > 0.0 or not outdated
+        plain_steps = 0 if outdated else plain_steps + 1
+        if length > 0.999 * radius:
+            changed = True
             break
-    if changed or cautious or state[HEALTH] != POSITIVE:
+        radius -= length
+    if changed or state[HEALTH] != POSITIVE:
         state[REMEMBERED] = 0
     accelerate(work, state, beta, update, lam)
     for j in range(m):
@@ -126,18 +149,21 @@ def descend(model: Model, lam: float, tolerance: float, beta: Floats, gradient: 
 def assess(
     model: Model, lam: float, beta: Floats, gradient: Floats, trial: Floats, trial_gradient: Floats
 ) -> tuple[float, bool]:
-    """The error of a trial point, and whether the move to it was downhill, by the trapezoid rule on its slopes."""
+    """The error of a trial point, and whether it lies lower than `beta`, with the loss by the trapezoid rule."""
     _, _, _, slots, pieces, _, _ = model
     free, pinned = residuals(model, lam, trial, trial_gradient)
     error = free if free > pinned else pinned
-    start = end = 0.0
+    rise = 0.0
     for j in range(len(beta)):
-        move = trial[j] - beta[j]
-        if move != 0.0:
-            last = pieces[j, slots[j].piece]
-            if last.pinned:
-                last = pieces[j, last.below if move > 0 else last.above]
-            first = pieces[j, holder(pieces, j, slots[j].piece, lam, beta[j])]
-            start += (gradient[j] + slope(first, lam, beta[j])) * move
-            end += (trial_gradient[j] + slope(last, lam, trial[j])) * move
-    return error, error < np.inf and end <= -0.8 * start
+        index, here, side = slots[j].piece, trial[j], beta[j] - trial[j]
+        while here != beta[j] and error < np.inf:  # back through the pieces, each with its mean slope
+            piece = pieces[j, index]
+            if not piece.pinned:
+                there = limit(piece, side, lam)
+                there = beta[j] if (there >= beta[j]) == (side > 0) else there
+                rise += (0.5 * (gradient[j] + trial_gradient[j]) + slope(piece, lam, 0.5 * (here + there))) * (
+                    here - there
+                )
+                here = there
+            index = piece.above if side > 0 else piece.below
+    return error, error < np.inf and rise < 0.0

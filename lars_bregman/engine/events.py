@@ -16,6 +16,7 @@ from lars_bregman.engine.model import (
     RATE,
     REMEMBERED,
     RESIDUAL,
+    SIZE,
     SLACK,
     STEP,
     TANGENT,
@@ -89,7 +90,15 @@ def _first_event(model: Model, m: int, lam: float, longest: float, tolerance: fl
 
 @kernel
 def aim(
-    model: Model, lam: float, floor: float, tolerance: float, beta: Floats, gradient: Floats, update: Floats, turn: int
+    model: Model,
+    lam: float,
+    floor: float,
+    resolution: float,
+    tolerance: float,
+    beta: Floats,
+    gradient: Floats,
+    update: Floats,
+    turn: int,
 ) -> tuple[float, float]:
     """One reweighted least-angle step: correct to the path, then move along it to the first event or to `floor`.
 
@@ -116,6 +125,8 @@ def aim(
             gradient[j] += work[CHANGE, j]
         slacks(model, lam, update, gradient, SLACK)
     event, fall = _first_event(model, m, lam, lam - floor, tolerance)
+    if lam - fall < resolution:  # such a knot could not be told from λ = 0
+        event, fall = NO_EVENT, lam - floor
     for j in range(m):
         update[j] = (update[j] if turn else beta[j]) + fall * work[TANGENT, j]
     if turn == 0 or event != state[TARGET]:
@@ -145,7 +156,8 @@ def inspect_step(
     m, fall = len(start[1]), start[0] - end[0]
     slacks(model, start[0], start[1], start[2], OLD_SLACK)
     slacks(model, end[0], end[1], end[2], SLACK)
-    strayed = moved = squares = largest = 0.0
+    strayed = moved = largest = free_squares = pinned_squares = 0.0
+    n_free = model.state[SIZE]
     for j in range(m):
         move = end[1][j] - start[1][j]
         stray = move - fall * work[TANGENT, j]
@@ -153,10 +165,13 @@ def inspect_step(
         moved += move * move
         side = 0 if work[SLACK, j] < work[SLACK + 1, j] else 1
         bow = abs(work[SLACK + side, j] - work[OLD_SLACK + side, j] - fall * work[RATE + side, j])
-        if bow < np.inf:
-            squares += bow * bow
-            largest = bow if bow > largest and pieces[j, slots[j].piece].pinned else largest
-    typical, share = (squares / m) ** 0.5, 1.0
+        if bow < np.inf and pieces[j, slots[j].piece].pinned:
+            pinned_squares += bow * bow
+            largest = bow if bow > largest else largest
+        elif bow < np.inf:
+            free_squares += bow * bow
+    usual_free, usual_pinned = (free_squares / (n_free + 1e-9)) ** 0.5, (pinned_squares / (m - n_free + 1e-9)) ** 0.5
+    share = 1.0
     for side in range(2):
         for j in range(m):
             first, drift = work[OLD_SLACK + side, j], fall * work[RATE + side, j]
@@ -164,7 +179,8 @@ def inspect_step(
             bow = rise - drift
             # Allow for cubic terms and a stale tangent, except where a slack stays put, as a duplicate's does.
             own = 3.0 * (abs(bow) + abs(drift))
-            bow += 0.5 * abs(bow) + (typical if typical < own else own)
+            usual = usual_pinned if pieces[j, slots[j].piece].pinned else usual_free
+            bow += 0.5 * abs(bow) + (usual if usual < own else own)
             if bow > abs(rise):
                 lowest = (bow - rise) / (2.0 * bow)
                 if first - bow * lowest * lowest < -2.0 * tolerance and lowest < share:

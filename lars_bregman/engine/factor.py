@@ -3,10 +3,12 @@
 Inner loops count with unsigned integers, which spares them the test for negative indices and lets them vectorize.
 """
 
+import numpy as np
 from numba import uint64
 
 from lars_bregman._compile import kernel, subroutine
 from lars_bregman._types import Floats
+from lars_bregman.engine.conditions import bend
 from lars_bregman.engine.model import (
     ABSENT,
     CHANGE,
@@ -15,14 +17,20 @@ from lars_bregman.engine.model import (
     INDEFINITE,
     PACKED,
     POSITIVE,
+    REMEMBERED,
     RESIDUAL,
+    ROUGH,
     SINGULAR,
     SIZE,
     STEP,
     Model,
 )
 
-DEPENDENT = 1e-13  # a pivot below this share of the diagonal is rounding error
+
+@subroutine
+def _least_pivot(model: Model) -> float:
+    """The share of the diagonal below which a pivot may be rounding error."""
+    return 1e-4 if model.state[ROUGH] else 1e-13
 
 
 @subroutine
@@ -57,7 +65,7 @@ def newton(model: Model, m: int) -> None:
         work[STEP, j] = work[CHANGE, j] = 0.0
     for i in range(size):
         work[STEP, order[i]] = work[PACKED, i]
-    if 2 * size < m:  # read whichever rows of the Hessian are fewer
+    if 2 * size < m or state[HEALTH] != POSITIVE:  # otherwise the active rows follow from the factor
         for i in range(size):
             row, x = order[i], work[PACKED, i]
             for j in range(uint64(m)):
@@ -74,31 +82,32 @@ def newton(model: Model, m: int) -> None:
 
 
 @subroutine
-def append(model: Model, slot: int, lam: float, damping: float) -> bool:
-    """Add a slot to the factor. If it has no positive pivot, refuse it, or give it `damping` times its diagonal."""
+def append(model: Model, slot: int, lam: float, sound: int) -> bool:
+    """Add a slot to the factor, unless it has no positive pivot.
+
+    With `sound` at least 0, add it in any case, with a small pivot and no tie to any but the first `sound` slots.
+    Newton steps then run mostly along its direction of no or negative curvature.
+    """
     gram, upper, order, slots, pieces, state, work = model
     size, entry = state[SIZE], slots[slot]
+    tied = size if sound < 0 else sound
     for i in range(size):
-        work[PACKED, i] = gram[slot, order[i]]
-    _solve_lower(upper, size, work)
-    piece = pieces[slot, entry.piece]
-    ridge = piece.bend + piece.bend_rate * lam
-    scale = abs(gram[slot, slot]) + abs(ridge) + 1e-300
-    pivot = gram[slot, slot] + ridge
+        work[PACKED, i] = gram[slot, order[i]] if i < tied else 0.0
+    _solve_lower(upper, tied, work)
+    entry.ridge = bend(pieces[slot, entry.piece], lam)
+    scale = abs(gram[slot, slot]) + abs(entry.ridge) + 1e-300
+    pivot = gram[slot, slot] + entry.ridge
     for i in range(size):
         upper[i, size] = work[PACKED, i]
         pivot -= work[PACKED, i] * work[PACKED, i]
-    if pivot > DEPENDENT * scale:
-        entry.placed = entry.piece
-    elif damping == 0.0:
-        return False
-    else:
+    if sound >= 0:
         if state[HEALTH] != INDEFINITE:
             state[HEALTH] = SINGULAR if pivot > -1e-8 * scale else INDEFINITE
-        entry.placed = DAMPED
-        ridge += damping * scale - pivot
-        pivot = damping * scale
-    entry.ridge = ridge
+        entry.placed, pivot = DAMPED, 1e-4 * scale
+    elif pivot > _least_pivot(model) * scale:
+        entry.placed = entry.piece
+    else:
+        return False
     upper[size, size] = pivot**0.5
     order[size] = slot
     state[SIZE] = size + 1
@@ -122,11 +131,7 @@ def _remove(upper: Floats, size: int, position: int) -> None:
 
 @kernel
 def synchronize(model: Model, m: int, lam: float) -> int:
-    """Make the factor hold exactly the free slots, each with its present piece. Returns its health.
-
-    Slots without a positive pivot go last and are damped. The very last gets a small pivot, so that the next Newton
-    step runs along the direction of no or negative curvature.
-    """
+    """Make the factor hold exactly the free slots, each with its present piece. Returns its health."""
     _, upper, order, slots, pieces, state, _ = model
     for position in range(state[SIZE] - 1, -1, -1):
         entry = slots[order[position]]
@@ -137,13 +142,44 @@ def synchronize(model: Model, m: int, lam: float) -> int:
                 order[i] = order[i + 1]
             entry.placed = ABSENT
     state[HEALTH] = POSITIVE
-    refused = 0
-    for attempt in range(2):
-        for slot in range(m if attempt == 0 or refused else 0):
+    refused, sound = False, np.int64(-1)
+    for _ in range(2):  # slots without a positive pivot go last
+        for slot in range(m):
             if slots[slot].placed == ABSENT and not pieces[slot, slots[slot].piece].pinned:
-                damping = 0.0 if attempt == 0 else 1e-4 if refused == 1 else 1.0
-                if not append(model, slot, lam, damping):
-                    refused += 1
-                elif attempt:
-                    refused -= 1
+                refused |= not append(model, slot, lam, sound)
+        if not refused:
+            break
+        sound = state[SIZE]
     return state[HEALTH]
+
+
+@kernel
+def gather(model: Model, m: int, lam: float) -> Floats:
+    """Empty the factor, list the free slots in `order`, and return the matrix to be factored."""
+    gram, _, order, slots, pieces, state, _ = model
+    size = 0
+    for slot in range(m):
+        slots[slot].placed, slots[slot].ridge = ABSENT, bend(pieces[slot, slots[slot].piece], lam)
+        if not pieces[slot, slots[slot].piece].pinned:
+            order[size] = slot
+            size += 1
+    state[SIZE] = state[REMEMBERED] = 0
+    matrix = np.empty((size, size))
+    for i in range(size):
+        for j in range(size):
+            matrix[i, j] = gram[order[i], uint64(order[j])]
+        matrix[i, i] += slots[order[i]].ridge
+    return matrix
+
+
+@kernel
+def adopt(model: Model, factor: Floats) -> None:
+    """Take the upper factor of the matrix from `gather`, as far as its pivots are sound."""
+    gram, upper, order, slots, _, state, _ = model
+    for i in range(len(factor)):
+        entry = slots[order[i]]
+        if not factor[i, i] ** 2 > _least_pivot(model) * (abs(gram[order[i], order[i]]) + abs(entry.ridge)):
+            break
+        for j in range(uint64(i), uint64(len(factor))):
+            upper[i, j] = factor[i, j]
+        entry.placed, state[SIZE] = entry.piece, i + 1

@@ -35,7 +35,7 @@ class GridWalk:
         if point.lam <= target:
             raise PathEnds(Reason.COMPLETE)
         if working.is_overdue:
-            working.refresh(point.lam, point.beta)
+            working.refresh(point.lam, point.beta, exact=False)
         lam = self._destination.floor(point, target, self._reach, eventless=True)
         end = settle(working, point, lam, working.problem.tolerance.at(lam), self._guess(point, lam))
         if np.count_nonzero(end.beta) > self._max_features:

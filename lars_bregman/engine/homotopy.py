@@ -3,7 +3,7 @@
 import numpy as np
 
 from lars_bregman.engine.events import NO_EVENT, aim, due_event, find_tangent, inspect_step
-from lars_bregman.engine.model import POSITIVE, TARGET
+from lars_bregman.engine.model import INDEFINITE, POSITIVE, TARGET
 from lars_bregman.engine.problem import Point
 from lars_bregman.engine.separation import Destination
 from lars_bregman.engine.settle import settle
@@ -15,6 +15,7 @@ SHORTEST = 5e-7  # a share of λ below which following the curve is given up for
 HOP = 2e-6
 JUMP = 300  # a hop that moves this many times farther than the fall in λ explains is a jump
 MOST_TURNS = 25
+MOST_HOPS = 100
 
 
 class Homotopy:
@@ -27,7 +28,10 @@ class Homotopy:
         self._max_features = max_features
         self._linear = working.problem.is_linear
         self._longest = np.inf  # limit on the next fall in λ, set by the last trouble
+        levels = working.problem.penalty.levels
+        self._resolution = 20 * working.problem.tolerance.floor / levels[np.isfinite(levels)].max()
         self._eventless = False
+        self._hops = 0  # in a row
         self._previous: tuple[float, float] | None = None  # λ and squared speed, earlier on this segment
 
     def next_lambda(self, point: Point) -> float:
@@ -41,9 +45,9 @@ class Homotopy:
             raise PathEnds(Reason.COMPLETE)
         tolerance = working.problem.tolerance.at(point.lam)
         if working.is_overdue:
-            working.refresh(point.lam, point.beta)
+            working.refresh(point.lam, point.beta, exact=False)
         floor = self._last if self._linear else self._destination.floor(point, self._last, REACH, self._eventless)
-        failures = 0
+        first_failure, refreshed = True, working.is_fresh(point.beta)
         while (speed := self._apply_events(point, tolerance)) is not None:
             if len(working.active) > self._max_features and self._selected(point) > self._max_features:
                 raise PathEnds(Reason.MAX_FEATURES)
@@ -55,13 +59,15 @@ class Homotopy:
             if end is not None:
                 self._eventless = bool(working.model.state[TARGET] == NO_EVENT)
                 self._previous = (point.lam, speed) if self._eventless else None
+                self._hops = 0
                 self._longest *= 2 if self._eventless else 8
                 return end
-            failures += 1
-            if working.is_fresh(point.beta) or (share > 0 and failures == 1):
+            try_shorter_first = first_failure and share > 0
+            if refreshed or try_shorter_first:
                 self._longest = min(max(share, 0.3), 0.7) * fall
-            else:
+            if not try_shorter_first and not working.is_fresh(point.beta):
                 working.refresh(point.lam, point.beta)
+            first_failure, refreshed = False, refreshed or not try_shorter_first
         return self._hop(point)
 
     def _selected(self, point: Point) -> int:
@@ -78,7 +84,7 @@ class Homotopy:
             if health != POSITIVE or passed > 1:  # ties and turning points are decided on the true Hessian
                 if not working.is_fresh(beta):
                     health = working.refresh(lam, beta)
-                if health != POSITIVE:
+                if health == INDEFINITE:
                     break
             speed = find_tangent(model, beta)
             event = due_event(model, lam, tolerance, beta, point.gradient)
@@ -101,10 +107,11 @@ class Homotopy:
         working = self._working
         model, tolerance_at = working.model, working.problem.tolerance.at
         lam, beta, gradient = start.lam, start.beta, start.gradient
+        resolution = self._resolution if floor == 0 else -np.inf
         fall, errors = 0.0, [np.inf, np.inf, np.inf]
         for turn in range(MOST_TURNS):
             update, tolerance = np.empty(len(beta)), tolerance_at(lam)
-            error, next_lam = aim(model, lam, floor, tolerance, beta, gradient, update, turn)
+            error, next_lam = aim(model, lam, floor, resolution, tolerance, beta, gradient, update, turn)
             if turn == 0:
                 fall = lam - next_lam
             elif error < tolerance:
@@ -126,7 +133,7 @@ class Homotopy:
             return share, None
         # Far from the tangent, the point may lie on another branch or be a saddle.
         doubtful = strayed > 0.15 and not working.problem.is_convex and bow > tolerance
-        if doubtful and (strayed > 0.6 or working.refresh(end.lam, end.beta) != POSITIVE):
+        if doubtful and (strayed > 0.6 or working.refresh(end.lam, end.beta) == INDEFINITE):
             return 0.0, None
         return 1.0, end._replace(bow=bow)
 
@@ -134,6 +141,9 @@ class Homotopy:
         """Where no curve leads on, go downhill to the minimum at a slightly smaller λ."""
         working = self._working
         tolerance = working.problem.tolerance
+        self._hops += 1
+        if self._hops > MOST_HOPS:
+            raise PathEnds(Reason.STALLED)
         lam = max(self._last, point.lam - max(HOP * point.lam, 4 * tolerance.at(point.lam) / self._heaviest_level))
         end = settle(working, point, lam, 0.5 * tolerance.at(lam))
         self._longest, self._previous, self._eventless = np.inf, None, True

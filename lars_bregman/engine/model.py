@@ -12,8 +12,8 @@ from lars_bregman.penalties.pieces import PIECE
 SLOT = np.dtype([("column", "i8"), ("piece", "i4"), ("placed", "i4"), ("ridge", "f8")])
 ABSENT, DAMPED = -1, -2
 
-# Entries of `Model.state`.
-SIZE, HEALTH, REMEMBERED, TARGET = range(4)
+# Entries of `Model.state`. ROUGH tells that the Hessian was computed in single precision.
+SIZE, HEALTH, REMEMBERED, TARGET, ROUGH = range(5)
 POSITIVE, SINGULAR, INDEFINITE = range(3)
 
 # Rows of `Model.work`. Slacks and rates take two rows each: one for the lower limits and one for the upper.
@@ -44,7 +44,7 @@ def allocate(capacity: int, n_pieces: int) -> Model:
         order=np.zeros(capacity, np.intp),
         slots=slots,
         pieces=np.zeros((capacity, n_pieces), PIECE),
-        state=np.zeros(4, np.intp),
+        state=np.zeros(5, np.intp),
         work=np.zeros((HISTORY + 2 * MEMORY + 2, capacity + 8)),
     )
 

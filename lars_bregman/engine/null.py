@@ -50,12 +50,13 @@ def fit_null(design: Design, rows: Rows, penalty: PiecewisePenalty, tol: float, 
 
 
 def _score_size_and_noise(rows: Rows) -> tuple[float, float]:
-    """The sum of the rows' absolute scores, and how much of it rounding η can change."""
-    size = float(np.abs(rows.scores(np.zeros(len(rows.y)))).sum())
+    """The sum of the rows' absolute scores, and how much of it the rounding of η and of the mean can change."""
+    scores = rows.scores(np.zeros(len(rows.y)))
+    size = float(np.abs(scores).sum())
     if rows.loss.is_quadratic:
         return size, 1e-300
-    nudged = rows.scores(1e-8 * rows.base) - rows.scores(np.zeros(len(rows.y)))
-    return size, float(np.abs(nudged).sum()) * 1e8 * EPSILON + 1e-300
+    nudged = rows.scores(1e-8 * rows.base), rows.weights * rows.loss.gradient(rows.y * (1 - 1e-8), rows.base)
+    return size, float(np.abs(nudged - scores).sum()) * 1e8 * EPSILON + 1e-300
 
 
 def _add_and_solve(

@@ -5,12 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from lars_bregman._compile import kernel
-from lars_bregman._types import Floats, Indices
+from lars_bregman._types import Floats, Mask
 from lars_bregman.engine.problem import Point
 from lars_bregman.engine.working_set import WorkingSet
 
 CHECK_ENTRIES = 2**21  # scores held at once during a check
-FEW_ENTRIES = 2**16  # a design this small is cheaper to watch whole
+ROUGH = 1e-3  # the share of its limit by which an unwatched score may be wrong, and so must stay clear
+DOUBT = 0.5
+K0, K1, K2, K3, BOLD, ALL_IF = 8, 1.0, 0.15, 4000, 1.5, 0.25
 
 
 class Scores(NamedTuple):
@@ -28,84 +30,87 @@ class Screen:
         self._missed = np.empty(0, np.intp)
         self._levels = working.problem.penalty.entry_levels
         self._eligible = int(np.isfinite(np.minimum(*self._levels)).sum())
-        self._unwatched_levels = self._levels
+        self._lightest = working.problem.penalty.levels.min(where=working.problem.penalty.weights > 0, initial=np.inf)
 
     @property
     def watches_all(self) -> bool:
         return self._working.size >= self._eligible
 
     def choose(self, anchor: Point, next_lambda: float) -> tuple[Point, float]:
-        """Fill the working set for a stretch from `anchor`. Returns that point on the new slots, and the λ to stop at."""
+        """Fill the working set for a stretch from `anchor`. Returns that point on the new slots, and where to stop."""
         working = self._working
         working.pieces[:] = anchor.pieces
         working.synchronize(anchor.lam)
-        distance = self._distance_to_entry()
+        distance = _distance_to_entry(*self._latest, *(self._other or self._latest), *self._levels)
         kept = anchor.pieces != working.problem.penalty.zero
         if len(self._missed):  # evicting nothing after a miss guarantees progress
             kept[:] = True
             distance[self._missed] = -np.inf
         distance[working.columns[kept]] = np.inf
-        due = np.count_nonzero(distance <= anchor.lam - next_lambda)
-        room = max(self._candidates(due), np.count_nonzero(~kept))
-        chosen, horizon = _nearest(distance, min(room, self._eligible - np.count_nonzero(kept)))
-        evicted = np.flatnonzero(~kept & ~np.isin(working.columns, chosen, kind="table"))
-        new = chosen[~np.isin(chosen, working.columns, kind="table")]
-        slots = np.concatenate([evicted, working.size + np.arange(len(new) - len(evicted))])
-        if len(new):
-            working.assign(slots, new)
-        self._unwatched_levels = down, up = self._levels[0].copy(), self._levels[1].copy()
-        down[working.columns] = up[working.columns] = np.inf
-        return working.restart(anchor.lam, anchor.beta, anchor.jumped), anchor.lam - horizon
+        due, n_kept = np.count_nonzero(distance <= anchor.lam - next_lambda), np.count_nonzero(kept)
+        room = max(self._candidates(due), working.size - n_kept)
+        left = self._eligible - n_kept
+        chosen, horizon = _nearest(distance, left if left < room + ALL_IF * self._eligible else room)
+        evicted = np.flatnonzero(~(kept | chosen[working.columns]))
+        chosen[working.columns] = False
+        new = np.flatnonzero(chosen)
+        working.assign(np.concatenate([evicted, working.size + np.arange(len(new) - len(evicted))]), new)
+        return working.restart(anchor.lam, anchor.beta, anchor.jumped), anchor.lam - BOLD * horizon
 
     def _candidates(self, due: int) -> int:
         """How many inactive columns to watch: more make each step dearer, and fewer call for more checks."""
         design, active = self._working.problem.design, len(self._working.active)
-        if design.n_rows * design.n_columns <= FEW_ENTRIES and design.n_columns <= 256:
-            return design.n_columns
-        usual = int(16 + design.n_columns**0.5 + 0.15 * active)
+        usual = int(K0 + K1 * design.n_columns**0.5 + K2 * active + K3 / design.n_rows)
         return usual + min(due, 4 * usual + active)
-
-    def _distance_to_entry(self) -> Floats:
-        """A cautious fall in λ before each column enters, from its slack and the trend of its score."""
-        lam, scores = self._latest
-        trend = 0.0 if self._other is None else (scores - self._other.values) / (self._other.lam - lam)
-        down, up = self._levels
-        distances = []
-        for level, sign in (down, 1.0), (up, -1.0):
-            closing = np.maximum(1 + sign * trend / level, 0.0) + 0.5
-            distances.append((lam - sign * scores / level) / closing + np.where(np.isinf(level), np.inf, 0.0))
-        return np.where(np.minimum(down, up) == 0, -np.inf, np.minimum(*distances))
 
     def count_valid(self, points: list[Point]) -> int:
         """How many of the points, from the first, are optimal for the unwatched columns too."""
         if self.watches_all:
             return len(points)
         working, problem = self._working, self._working.problem
+        down, up = self._levels[0].copy(), self._levels[1].copy()
+        down[working.columns] = up[working.columns] = np.inf
         batch = max(1, CHECK_ENTRIES // max(problem.design.n_rows, problem.design.n_columns))
         start, self._missed = self._latest, np.empty(0, np.intp)
         for first in range(0, len(points), batch):
             part = points[first : first + batch]
             fitted = working.block.combine(np.array([point.beta for point in part]))
-            scores = problem.design.scores(problem.rows.scores(fitted))
+            scores = problem.design.rough_scores(problem.rows.scores(fitted), ROUGH * part[-1].lam * self._lightest)
             margins = np.array([(point.lam, point.bow, problem.tolerance.at(point.lam)) for point in part])
             excess = np.empty(scores.shape[1])
-            valid = _count_valid(scores, margins, *self._unwatched_levels, excess)
+            valid = _count_valid(scores, margins, down, up, excess)
             if valid:
-                self._other, self._latest = start, Scores(part[valid - 1].lam, scores[valid - 1].copy())
+                self._other, self._latest = start, Scores(part[valid - 1].lam, scores[valid - 1].astype(float))
             if valid < len(part):
-                self._other = Scores(part[valid].lam, scores[valid].copy())
+                self._other = Scores(part[valid].lam, scores[valid].astype(float))
                 worst = min(np.count_nonzero(excess > 0), self._candidates(0))
-                self._missed, _ = _nearest(-excess, worst)
+                self._missed = np.flatnonzero(_nearest(-excess, worst)[0])
                 return first + valid
         return len(points)
 
 
-def _nearest(distance: Floats, count: int) -> tuple[Indices, float]:
-    """The `count` columns of least distance, the lowest on a tie, in order; and the least distance left out."""
+def _nearest(distance: Floats, count: int) -> tuple[Mask, float]:
+    """The `count` columns of least distance, the lowest on a tie; and the least distance left out."""
     cut = np.partition(distance, count)[count] if count < len(distance) else np.inf
     chosen = distance < cut
-    chosen[np.flatnonzero(distance == cut)[: count - np.count_nonzero(chosen)]] = True
-    return np.flatnonzero(chosen), float(cut)
+    if short := count - np.count_nonzero(chosen):
+        chosen[np.flatnonzero(distance == cut)[:short]] = True
+    return chosen, float(cut)
+
+
+@kernel
+def _distance_to_entry(lam: float, scores: Floats, other_lam: float, other: Floats, down: Floats, up: Floats) -> Floats:
+    """A cautious fall in λ before each column enters, from its slack and the trend of its score."""
+    distance = np.empty(len(scores))
+    per_fall = 1.0 / (other_lam - lam) if other_lam != lam else 0.0
+    for j in range(len(scores)):
+        trend = (scores[j] - other[j]) * per_fall
+        falling, rising = down[j] + trend, up[j] - trend
+        to_down = (lam * down[j] - scores[j]) / ((falling if falling > 0.0 else 0.0) + DOUBT * down[j])
+        to_up = (lam * up[j] + scores[j]) / ((rising if rising > 0.0 else 0.0) + DOUBT * up[j])
+        to_down, to_up = to_down if down[j] < np.inf else np.inf, to_up if up[j] < np.inf else np.inf
+        distance[j] = -np.inf if down[j] == 0.0 or up[j] == 0.0 else to_down if to_down < to_up else to_up
+    return distance
 
 
 @kernel
@@ -116,7 +121,8 @@ def _count_valid(scores: Floats, margins: Floats, down: Floats, up: Floats, exce
         missed = 0
         for j in range(scores.shape[1]):
             threshold = lam * (down[j] if scores[i, j] > 0.0 else up[j])
-            excess[j] = abs(scores[i, j]) - threshold + (bow if bow < 0.1 * threshold else 0.1 * threshold) - tolerance
+            clear = (1.0 - ROUGH) * threshold - (bow if bow < 0.1 * threshold else 0.1 * threshold)
+            excess[j] = abs(scores[i, j]) - clear - tolerance
             missed += excess[j] > 0.0
         if missed:
             return i

@@ -66,9 +66,6 @@ class Destination:
     def __init__(self, working: WorkingSet, lam_max: float) -> None:
         self._working = working
         self._depth = DEPTH * lam_max
-        levels = working.problem.penalty.levels
-        resolved = 100 * working.problem.tolerance.floor / levels[np.isfinite(levels)].max()
-        self._smallest = min(resolved, self._depth)
         self._next_test = self._depth
 
     def floor(self, point: Point, last: float, reach: float, eventless: bool) -> float:
@@ -80,11 +77,13 @@ class Destination:
             return 0.0
         if len(columns := separating_columns(working, point.beta)):
             raise PathEnds(Reason.SEPARATED, columns)
-        if point.lam <= self._smallest or (eventless and point.lam <= self._next_test):
+        levels = working.problem.penalty.levels[working.columns[working.active]]
+        unresolved = point.lam * levels.min(where=levels > 0, initial=np.inf) <= 100 * working.problem.tolerance.floor
+        if unresolved or (eventless and point.lam <= self._next_test):
             columns = growing_columns(working, point.lam, point.beta, point.gradient, working.active.copy())
             if not len(columns):
                 return 0.0
-            if point.lam <= self._smallest:
+            if unresolved:
                 raise PathEnds(Reason.SEPARATED, columns)
             self._next_test = 0.25 * point.lam
         return ordinary

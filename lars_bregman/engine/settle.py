@@ -1,4 +1,4 @@
-"""Solve at one fixed λ from a nearby start, by damped Newton steps on the local quadratic."""
+"""Solve at one fixed λ from a nearby start, by Newton steps on the local quadratic within a trust region."""
 
 import numpy as np
 
@@ -53,33 +53,40 @@ def _iterate(
     model, beta, gradient = working.model, start.beta, start.gradient
     convex, quadratic = working.problem.is_convex, working.rows.loss.is_quadratic
     model.state[REMEMBERED] = 0
-    best, since_refresh, failure = np.inf, 0, Reason.STALLED
+    best = radius = np.inf
+    since_refresh, failure = 0, Reason.STALLED
     for iteration in range(1, MOST_ITERATIONS):
-        # Where the criterion curves downwards, the quadratic is to be trusted for one straight move only.
-        cautious = not (convex or quadratic) and since_refresh < iteration - 1 and model.state[HEALTH] != POSITIVE
-        trial = descend(model, lam, tolerance, beta, gradient if guess is None else guess, cautious)
+        trial = descend(model, lam, tolerance, beta, gradient if guess is None else guess, radius)
         trial_gradient = working.gradient(trial)
-        error, downhill = assess(model, lam, beta, gradient, trial, trial_gradient)
+        error, lower = assess(model, lam, beta, gradient, trial, trial_gradient)
         if error <= tolerance and (convex or _is_minimum(working, lam, trial, iteration)):
             working.charge(iteration)
             return trial, trial_gradient, None
-        accepted = downhill or (error < 0.7 * best < np.inf) or (quadratic and guess is None)
-        if not accepted and guess is None and working.is_fresh(beta):
-            failure = Reason.DOMAIN if error == np.inf else failure
-            trial, trial_gradient, error = _backtrack(working, lam, tolerance, beta, gradient)
-            if trial is beta:
-                break
-        elif not accepted:
-            trial, trial_gradient = beta, gradient
+        progress = quadratic or error < 0.7 * best < np.inf
+        if lower and not progress and iteration > 3:  # the trapezoid rule may be leading in a circle: use Simpson's
+            midway = working.gradient(0.5 * (beta + trial))
+            _, lower = assess(model, lam, beta, (gradient + 4 * midway - 2 * trial_gradient) / 3, trial, trial_gradient)
+        if lower or progress:
+            beta, gradient, radius, since_refresh = trial, trial_gradient, 2 * radius, since_refresh + 1
+            slow, best = error > 0.3 * best, min(best, error)
+            stale = since_refresh > (0.3 * working.refresh_cost if slow else 5 + working.refresh_cost)
+            if (stale and not working.problem.is_linear) or working.needs_precision:
+                if may_diverge and len(columns := separating_columns(working, beta * _unpenalized(working, lam))):
+                    raise PathEnds(Reason.DIVERGED, columns)
+                working.refresh(lam, beta, exact=False)
+                since_refresh = 0
+        else:
+            failure = Reason.DOMAIN if error == np.inf else Reason.STALLED
             locate(model, lam, beta)
-        beta, gradient, guess, since_refresh = trial, trial_gradient, None, since_refresh + 1
-        slow = error > 0.3 * best and since_refresh > 0.3 * working.refresh_cost
-        if not accepted or slow or since_refresh > 5 + working.refresh_cost:
-            working.refresh(lam, beta)
-            since_refresh = 0
-            if may_diverge and len(columns := separating_columns(working, beta * _unpenalized(working, lam))):
-                raise PathEnds(Reason.DIVERGED, columns)
-        best = min(best, error) if accepted else best
+            model.state[REMEMBERED] = 0
+            if guess is None and working.is_fresh(beta):
+                radius = (0.3 if error < np.inf else 0.03) * min(radius, np.abs(trial - beta).max())
+                if not radius > 1e-15 * np.abs(beta).max():
+                    break
+            elif guess is None:
+                working.refresh(lam, beta)
+        if guess is not None:
+            guess, model.state[REMEMBERED] = None, 0
     return beta, gradient, failure
 
 
@@ -89,25 +96,3 @@ def _is_minimum(working: WorkingSet, lam: float, beta: Floats, iterations: int) 
     if not working.problem.is_linear and (iterations > 3 or health != POSITIVE):
         health = working.refresh(lam, beta)
     return bool(health != INDEFINITE)
-
-
-def _backtrack(
-    working: WorkingSet, lam: float, tolerance: float, beta: Floats, gradient: Floats
-) -> tuple[Floats, Floats, float]:
-    """Shorten one straight move until it goes downhill. Returns `beta` itself if none does."""
-    model = working.model
-    for _ in range(working.size + 1):  # moves of length 0 only change pieces
-        move = descend(model, lam, tolerance, beta, gradient, True) - beta
-        if move.any():
-            break
-    for _ in range(200):
-        trial = beta + move
-        if (trial == beta).all():
-            break
-        locate(model, lam, trial)
-        trial_gradient = working.gradient(trial)
-        error, downhill = assess(model, lam, beta, gradient, trial, trial_gradient)
-        if downhill:
-            return trial, trial_gradient, error
-        move *= 0.4 if error < np.inf else 0.1
-    return beta, gradient, np.inf

@@ -1,11 +1,14 @@
 """The columns that the engine watches, and the local quadratic on them."""
 
+from contextlib import suppress
+
 import numpy as np
 from numpy.typing import NDArray
 
+from lars_bregman._compile import kernel
 from lars_bregman._types import Floats, Indices
-from lars_bregman.engine.factor import DEPENDENT, synchronize
-from lars_bregman.engine.model import ABSENT, HEALTH, POSITIVE, REMEMBERED, SIZE, allocate, enlarged
+from lars_bregman.engine.factor import adopt, gather, synchronize
+from lars_bregman.engine.model import HEALTH, POSITIVE, ROUGH, SINGULAR, SIZE, allocate, enlarged
 from lars_bregman.engine.problem import Point, Problem
 
 CALL_COST = 8e4  # the interpreter's share of an iteration, in matrix entries that could be read meanwhile
@@ -27,6 +30,9 @@ class WorkingSet:
         self._quadratic = problem.rows.loss.is_quadratic
         self._gradient_at_zero = np.empty(0)
         self._refreshed_at: Floats | None = None
+        self._curvatures = self.rows.curvatures(0.0) if self._quadratic else np.empty(0)
+        self._new_slots = np.empty(0, np.intp)
+        self._ill_conditioned = False
         self._debt = 0.0
         self._fewest = np.inf
         self._view_slots()
@@ -40,25 +46,30 @@ class WorkingSet:
         size = max(self.size, int(slots.max(initial=-1)) + 1)
         if size > len(self.model.order):
             self.model = enlarged(self.model, self.size, min(2 * size, self.problem.design.n_columns))
-        self.size = size
+        self.size, self._new_slots = size, slots
         self._view_slots()
         self.columns[slots], self.pieces[slots] = columns, self.problem.penalty.zero
         self.model.pieces[slots] = self.problem.penalty.pieces(columns)
         self.block.assign(slots, columns)
-        if self._quadratic:
-            products = self.block.gram(self.rows.curvatures(0.0), slots)
-            self.model.gram[slots, :size] = products
-            self.model.gram[:size, slots] = products.T
-            self._gradient_at_zero = self.block.project(self.rows.scores(np.zeros(len(self.rows.y))))
 
     def restart(self, lam: float, beta: Floats, jumped: bool = False) -> Point:
-        """The point with these coefficients on the present slots and pieces, with the local quadratic made there."""
+        """The point with these coefficients on the present slots and pieces, with the local quadratic covering them."""
         beta = np.concatenate([beta, np.zeros(self.size - len(beta))])
-        if self._quadratic:
+        slots, self._new_slots = self._new_slots, self._new_slots[:0]
+        share_of_refresh = 2 * len(slots) / max(self.size, 1) + self._debt / self.refresh_cost
+        if self._quadratic or (self._refreshed_at is not None and share_of_refresh < 0.6):
+            self._extend(slots)
             self.synchronize(lam)
         else:
-            self.refresh(lam, beta)
+            self.refresh(lam, beta, exact=False)
         return self.point(lam, beta, self.gradient(beta), jumped=jumped)
+
+    def _extend(self, slots: Indices) -> None:
+        """Give new slots their rows of the Hessian, under the curvatures that the other rows were made with."""
+        products = self.block.gram(self._curvatures, slots, rough=bool(self.model.state[ROUGH]))
+        _set_symmetric(self.model.gram, slots, products)
+        if self._quadratic:
+            self._gradient_at_zero = self.block.project(self.rows.scores(np.zeros(len(self.rows.y))))
 
     def point(self, lam: float, beta: Floats, gradient: Floats, bow: float = 0.0, jumped: bool = False) -> Point:
         return Point(lam, beta, gradient, self.pieces.copy(), bow, jumped)
@@ -83,35 +94,31 @@ class WorkingSet:
         return synchronize(self.model, self.size, lam)
 
     def is_fresh(self, beta: Floats) -> bool:
-        return beta is self._refreshed_at or self.problem.is_linear
+        """Whether the local quadratic is the exact one at `beta`."""
+        return (beta is self._refreshed_at and not self.model.state[ROUGH]) or self.problem.is_linear
 
-    def refresh(self, lam: float, beta: Floats) -> int:
-        """Make the local quadratic at `beta` and factor it anew. Returns the factor's health."""
+    @property
+    def needs_precision(self) -> bool:
+        return bool(self.model.state[ROUGH] and self.model.state[HEALTH] == SINGULAR)
+
+    def refresh(self, lam: float, beta: Floats, exact: bool = True) -> int:
+        """Make the local quadratic at `beta` and factor it anew. Returns the factor's health.
+
+        Unless it must be `exact`, single precision serves, for as long as the active columns are far from dependent.
+        """
+        state = self.model.state
         if not self._quadratic:
-            self.hessian[:] = self.block.gram(self.rows.curvatures(self.block.combine(beta)))
+            self._ill_conditioned |= state[HEALTH] == SINGULAR
+            state[ROUGH] = rough = not (exact or self._ill_conditioned) and self.block.gram_cost > CALL_COST
+            self._curvatures = self.rows.curvatures(self.block.combine(beta))
+            self.hessian[:] = self.block.gram(self._curvatures, rough=rough)
         self._refreshed_at, self._debt, self._fewest = beta, 0.0, np.inf
-        return self._factor(lam)
-
-    def _factor(self, lam: float) -> int:
-        model, pieces = self.model, self.present_pieces()
-        active = np.flatnonzero(~pieces["pinned"])
-        ridge = (pieces["bend"] + lam * pieces["bend_rate"])[active]
-        hessian = model.gram.take(active, axis=0).take(active, axis=1)
-        diagonal = np.einsum("ii->i", hessian)
-        diagonal += ridge
-        model.slots["placed"] = ABSENT
-        model.state[SIZE] = model.state[REMEMBERED] = 0
-        try:
-            upper = np.linalg.cholesky(hessian, upper=True)
-        except np.linalg.LinAlgError:
-            return self.synchronize(lam)
-        if not (upper.diagonal() ** 2 > DEPENDENT * diagonal).all():
-            return self.synchronize(lam)
-        size = model.state[SIZE] = len(active)
-        model.upper[:size, :size], model.order[:size] = upper, active
-        model.slots["placed"][active], model.slots["ridge"][active] = self.pieces[active], ridge
-        model.state[HEALTH] = POSITIVE
-        return POSITIVE
+        matrix = gather(self.model, self.size, lam)
+        if len(matrix) > 40:  # for less, appending slot by slot is quicker than calling LAPACK
+            with suppress(np.linalg.LinAlgError):
+                adopt(self.model, np.linalg.cholesky(matrix.T, upper=True))
+        health = self.synchronize(lam)
+        return self.refresh(lam, beta) if health != POSITIVE and state[ROUGH] else health
 
     def charge(self, iterations: int) -> None:
         self._fewest = min(self._fewest, iterations)
@@ -122,9 +129,19 @@ class WorkingSet:
         """The cost of a refresh, in iterations. It is counted and not timed, so that results repeat exactly."""
         size, active = self.size, int(self.model.state[SIZE])
         gram = 0.0 if self._quadratic else self.block.gram_cost
-        refresh = 5 * CALL_COST + gram + 10 * size**2 + active**3 / 12
+        refresh = 4 * CALL_COST + gram + 10 * size**2 + active**3 / 12
         return refresh / (CALL_COST + 2 * self.block.entries + 2 * active * size)
 
     @property
     def is_overdue(self) -> bool:
         return self._debt > 4 and self._debt > self.refresh_cost
+
+
+@kernel
+def _set_symmetric(gram: Floats, slots: Indices, rows: Floats) -> None:
+    for j in range(rows.shape[1]):
+        for i in range(len(slots)):
+            gram[j, slots[i]] = rows[i, j]
+    for i in range(len(slots)):
+        for j in range(rows.shape[1]):
+            gram[slots[i], j] = rows[i, j]

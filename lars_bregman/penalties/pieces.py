@@ -141,5 +141,6 @@ class PiecewisePenalty:
     def _join_unpenalized(self, table: NDArray[np.void], rows: Indices, lower: Floats, upper: Floats) -> None:
         """Let an unpenalized coefficient, once it has entered, cross 0 without an event."""
         for row in rows:
-            whole_range = (0, 0, 0, 0, lower[row], 0, upper[row], 0, 0, table.shape[1] - 1, False)
+            below, above = 0 if lower[row] else self.zero, table.shape[1] - 1 if upper[row] else self.zero
+            whole_range = (0, 0, 0, 0, lower[row], 0, upper[row], 0, below, above, False)
             table[row, 1 : self.zero] = table[row, self.zero + 1 : -1] = whole_range
