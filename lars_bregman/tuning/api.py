@@ -28,7 +28,7 @@ from lars_bregman.tuning.cross_validation import (
 )
 from lars_bregman.tuning.folds import Split, read_splits
 from lars_bregman.tuning.held_out import choose, select_on
-from lars_bregman.tuning.information import is_information_criterion, select_among
+from lars_bregman.tuning.information import is_information_criterion, merge_copies, select_among
 from lars_bregman.tuning.models import stored_models
 from lars_bregman.tuning.parallel import check_n_jobs, run_all
 from lars_bregman.tuning.results import Selection
@@ -135,7 +135,7 @@ def tune(
     if is_information_criterion(criterion):
         if has_folds or validation is not None or rule != "min":
             raise ValueError(f"criterion={criterion!r} holds out no rows. Leave out cv, groups, validation and rule.")
-        selection = _by_information(training, kappas, criterion, relax)
+        selection = _by_information(merge_copies(training), kappas, criterion, relax)
     elif validation is not None:
         if has_folds:
             raise ValueError("validation takes the place of folds. Leave out cv and groups, or else validation.")
@@ -166,7 +166,8 @@ def _by_folds(
 
     shares = np.array([data.weights[split.test].sum() for split in splits])
     trial, searched = _best_trial(training, kappas, score_folds, shares, criterion)
-    path = training.path(replace(trial.candidate.options, lambdas=_scored_lambdas(trial), lambda_min_ratio=None))
+    scored = trial.candidate.lambdas[: max(1, len(trial.profile.lambdas))]
+    path = training.path(replace(trial.candidate.options, lambdas=scored, lambda_min_ratio=None))
     models, reason = stored_models(path, relax)
     profile = trial.profile[: len(models)]
     reason = reason if len(models) < len(trial.profile.lambdas) else trial.reason
@@ -184,7 +185,7 @@ def _by_validation(
     def test(path: Path) -> Dataset:
         return held_out.read(path.curve.predictor, path.curve.columns)
 
-    options, searched = training.options, {}
+    options, searched = training.options, dict[str, Any]()
     if kappas is not None or (options.lambdas is None and options.lambda_min_ratio is None):
         trial, searched = _best_trial(
             training, kappas, lambda each: [score_paths(training, test, each, criterion, relax)], np.ones(1), criterion
@@ -208,12 +209,13 @@ def _best_trial(
     """The trial with the least cost (on a tie, the largest κ), and the fields that describe the search over κ."""
     candidates = [make_candidate(training, options) for options in with_each_kappa(training.options, kappas)]
     trials = run_trials(candidates, score_folds, shares)
+    if kappas is not None and training.options.max_features is not None:  # each κ competes within the limit
+        for trial in trials:
+            allowed = training.path(trial.candidate.scoring_options(0, trial.tried))
+            if len(allowed.lambdas) < len(trial.profile.lambdas):
+                trial.profile, trial.reason = trial.profile[: len(allowed.lambdas)], allowed.stop_reason
     searched = {} if kappas is None else surface(kappas, [trial.profile for trial in trials], criterion.sign)
     return min(trials, key=lambda trial: float(f"{trial.profile.least:.12g}")), searched
-
-
-def _scored_lambdas(trial: Trial) -> Floats:
-    return trial.candidate.lambdas[: max(1, len(trial.profile.lambdas))]
 
 
 def _read_validation(validation: Any, data: Dataset, options: Options) -> HeldOut:

@@ -1,6 +1,6 @@
 """The values of κ and λ that `tune` tries."""
 
-from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -70,8 +70,7 @@ def read_kappas(kappas: Any, training: Training) -> Floats | None:
 def with_each_kappa(options: Options, kappas: Floats | None) -> list[Options]:
     if kappas is None:
         return [options]
-    with_kappa: Callable[..., Any] = replace
-    return [replace(options, penalty=with_kappa(options.penalty, kappa=kappa)) for kappa in kappas.tolist()]
+    return [replace(options, penalty=copy(options.penalty).set_params(kappa=kappa)) for kappa in kappas.tolist()]
 
 
 def make_candidate(training: Training, options: Options) -> Candidate:

@@ -1,7 +1,7 @@
 """Score a grid of penalties on folds, or on one validation set."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -86,6 +86,8 @@ def score_fold(
     data: Dataset, split: Split, settings: list[Options], criterion: Criterion, relax: bool
 ) -> list[FoldResult]:
     """Everything that is learnt from rows, scales and adaptive weights included, is learnt here from the fold's own."""
+    if (most := settings[0].max_features) is not None:  # the limit is for the final model, which a fold may exceed
+        settings = [replace(options, max_features=2 * most + 10) for options in settings]
     training, test = Training(data.take(split.train), settings[0]), partial(rows_on_columns, data, split.test)
     return score_paths(training, lambda path: test(path.curve.columns), settings, criterion, relax)
 

@@ -49,8 +49,8 @@ def read_splits(cv: Any, X: Any, y: Any, groups: Any, data: Dataset, loss: Loss,
     if isinstance(cv, numbers.Number):
         require_count(cv, "cv", 2)
         if codes.max() + 1 < (count := int(cv)):  # type: ignore[call-overload]
-            units = "rows of positive weight" if groups is None else "groups"
-            raise ValueError(f"cv={count} needs at least {count} {units}, but there are {codes.max() + 1}. Lower cv.")
+            found = f"n_samples={len(codes)} rows of positive weight" if groups is None else f"{codes.max() + 1} groups"
+            raise ValueError(f"cv={count} asks for more folds than the {found}. Lower cv.")
         return splits_by_label(deal(data, loss, codes, count, read_generator(random_state)))
     if isinstance(cv, str) or not (hasattr(cv, "split") or isinstance(cv, Iterable)):
         raise ValueError(

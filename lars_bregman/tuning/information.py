@@ -7,8 +7,9 @@ import numpy as np
 
 from lars_bregman._arguments import require_flag, require_number
 from lars_bregman._types import Floats
+from lars_bregman.inputs.matrix import row_blocks
 from lars_bregman.losses import Deviance
-from lars_bregman.paths import Path
+from lars_bregman.paths import Path, Training
 from lars_bregman.penalties import L1
 from lars_bregman.tuning.criteria import INFORMATION_CRITERIA, Criterion, Divergence, RowCriterion
 from lars_bregman.tuning.held_out import choose
@@ -78,6 +79,27 @@ def is_information_criterion(criterion: Any) -> bool:
     return isinstance(criterion, str) and criterion.lower() in INFORMATION_CRITERIA
 
 
+def merge_copies(training: Training) -> Training:
+    """Turn the repeated rows of wide data into weights.
+
+    With as many columns as distinct rows, as after oversampling, some model reproduces y, and the copies would pass
+    for proof that it predicts without error.
+    """
+    data, design = training.data, training.design
+    if len(np.unique(data.y)) > data.schema.n_features:
+        return training
+    direction = np.random.default_rng(0).standard_normal(len(design.spread)) * design.inverse_spread
+    fingerprints = np.concatenate([(block * direction).sum(axis=1) for _, block in row_blocks(data.X, data.x_rows)])
+    if len(np.unique(fingerprints)) > min(data.schema.n_features, len(data.y) - 1):
+        return training
+    rows = np.column_stack([fingerprints, data.y, training.rows.base])
+    _, first, owners = np.unique(rows, axis=0, return_index=True, return_inverse=True)
+    if len(first) > data.schema.n_features:
+        return training
+    weights = np.bincount(owners.ravel(), data.weights).astype(float)
+    return Training(replace(data.take(first), weights=weights), training.options)
+
+
 def select_among(
     paths: list[Path],
     kappas: Floats | None,
@@ -122,7 +144,7 @@ def _deviances(path: Path, models: Models) -> Floats:
 
 def _cost_of_coefficient(path: Path, criterion: str, gamma: float) -> float:
     bic = np.log(len(path.curve.data.y))
-    extended = bic + 2 * gamma * np.log(max(np.count_nonzero(path.penalty_weights), 1))
+    extended = bic + 2 * gamma * np.log(np.count_nonzero(path.penalty_weights) or 1)
     return float({"aic": 2.0, "bic": bic, "ebic": extended}[criterion])
 
 

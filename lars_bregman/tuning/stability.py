@@ -74,7 +74,7 @@ def stability_selection(
     if not codes.any():
         raise ValueError("Stability selection needs at least two rows of positive weight, in two groups if any.")
     weights = Training(data, settings).null_fit().working.problem.penalty.weights[:-1]
-    scale = (2 * threshold - 1) * max(1, np.count_nonzero((weights > 0) & np.isfinite(weights)))
+    scale = (2 * threshold - 1) * max(1, int(np.count_nonzero((weights > 0) & np.isfinite(weights))))
     most = max(1, int(np.sqrt(false_selections * scale))) if settings.max_features is None else settings.max_features
     pairs = (splits_by_label(deal(data, settings.loss, codes, 2, generator))[0] for _ in range(n_pairs))
     job = partial(_first_entries, options=replace(settings, max_features=most, progress=False))
