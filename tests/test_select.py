@@ -51,6 +51,14 @@ def test_no_lambda_has_a_smaller_loss(loss, penalty):
     assert (np.diff(selection.lambdas) < 0).all()
 
 
+@pytest.mark.parametrize(("loss", "seed", "p"), [("exponential", 222, 15), ("deviance", 252, 4)])
+def test_a_minimum_on_a_sharply_bent_stretch_is_found(loss, seed, p):
+    train, (X, y) = draw(loss, seed, n=70, m=200, p=p)
+    path = bregman_lars(*train, loss, "mcp", lambda_min_ratio=0.01)
+    least = min(LOSS_OF_MEANS[loss](y, fit.predict(X)) for fit in dense_fits(path))
+    assert path.select(X, y).tuning_score <= least * (1 + 1e-7)
+
+
 def test_the_minimum_between_two_knots_has_its_closed_form():
     x = np.array([[-1.0], [1.0]])
     path = bregman_lars(x, [-2, 2], "gaussian")  # the slope is 2 − λ

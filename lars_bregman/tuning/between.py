@@ -14,6 +14,7 @@ from lars_bregman.tuning.rules import TIE, Profile
 from lars_bregman.tuning.scoring import BATCH, linear_predictors, score
 
 MOST_STEPS = 8  # exact solves in one search along a line
+RESOLUTION = 2e-3  # as a share of a stretch
 NEGLIGIBLE_GAIN = 1e-10  # as a share of the cost
 STRAIGHT = 0.02  # a stretch over which λ falls by less than this share crosses a boundary where its chord does
 SAMPLED_STRETCHES, SAMPLES, VERIFIED_SAMPLES = 16, 12, 4
@@ -98,30 +99,23 @@ class Search:
         for k in np.argsort(bounds, kind="stable"):
             if bounds[k] < self._least - NEGLIGIBLE_GAIN * abs(self._least):
                 top, bottom = lambdas[stretches[k] : stretches[k] + 2]
-                self._descend([bottom, (top + bottom) / 2, top])
+                self._descend(bottom, (top + bottom) / 2, top)
 
-    def _descend(self, lambdas: list[float]) -> None:
-        """Minimize between the first and last of three increasing values, by successive parabolas."""
-        for _ in range(MOST_STEPS):
-            costs = [self._cost(lam) for lam in lambdas]
-            best = int(np.argmin(costs))
-            middle = min(max(best, 1), len(lambdas) - 2)
-            (a, b, c), (fa, fb, fc) = lambdas[middle - 1 : middle + 2], costs[middle - 1 : middle + 2]
-            slope = (fb - fa) / (b - a)
-            curvature = ((fc - fb) / (c - b) - slope) / (c - a)
-            if not 0 < curvature < np.inf:
+    def _descend(self, bottom: float, middle: float, top: float) -> None:
+        """Minimize the exact cost on a stretch, unless its ends and one point inside show that nothing is to gain."""
+        from scipy.optimize import minimize_scalar
+
+        lambdas = [bottom, middle, top]
+        costs = np.array([self._cost(lam) for lam in lambdas])
+        spread, best = np.ptp(costs), lambdas[costs.argmin()]
+        if not costs.min() - spread / 2 < self._least - NEGLIGIBLE_GAIN * abs(self._least):
+            return
+        if best != middle:
+            if self._cost(best + (middle - best) * RESOLUTION) >= costs.min():  # the cost falls all the way to this end
                 return
-            lam = (a + b - slope / curvature) / 2
-            lowest = fa + (lam - a) * (slope + curvature * (lam - b))
-            if not a < lam < c:  # a vertex just beyond an end may be the parabola's error, so look close to that end
-                if max(a - lam, lam - c) > (c - a) / 8:
-                    return
-                lam = lambdas[best] + (b - lambdas[best]) / 8
-            gain = costs[best] - lowest
-            if gain <= NEGLIGIBLE_GAIN * abs(costs[best]) or costs[best] - 4 * gain > self._least or lam in lambdas:
-                return
-            lambdas = sorted([*lambdas, lam])
-        self._cost(lam)
+            bottom, top = sorted([best, middle])
+        precision = {"xatol": RESOLUTION * (top - bottom), "maxiter": 2 * MOST_STEPS}
+        minimize_scalar(self._cost, bounds=(bottom, top), method="bounded", options=precision)
 
     def _minimize_steps(self, criterion: Misclassification) -> None:
         """Order each stretch's crossings on its chord, and split it by an exact solve where that promises a gain."""
@@ -172,7 +166,7 @@ class Search:
             if costs[k] <= self._least + TIE * abs(self._least):
                 lam = top + shares[k] * (bottom - top)
                 if self._cost(lam) == self._least:
-                    self._descend([bottom, lam, top])
+                    self._descend(bottom, lam, top)
 
 
 def _least_of_parabola(start: Floats, middle: Floats, end: Floats) -> Floats:

@@ -1,9 +1,8 @@
 """Run one job on each of several subsets of the rows."""
 
 import numbers
-import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import cache
 from typing import Any, TypeVar
@@ -16,8 +15,6 @@ from lars_bregman.paths.reporting import QUIET_SECONDS
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
-
-_lock, _limit, _users = threading.Lock(), ExitStack(), 0
 
 
 def check_n_jobs(n_jobs: Any) -> None:
@@ -42,9 +39,10 @@ def run_all(
     # As an argument of its own, X is sent to the workers once.
     shared = job, replace(data, X=None), data.X, is_out_of_core(data.X)
     calls = (delayed(_run)(*shared, task, f"{unit} {k + 1} of {len(tasks)}") for k, task in enumerate(tasks))
-    results = Parallel(n_jobs, return_as="generator")(calls)
     delay = 0.0 if progress else QUIET_SECONDS
-    return list(tqdm(results, total=len(tasks), unit=unit, leave=False, delay=delay, disable=progress is False))
+    with _one_blas_thread():  # for workers that are threads, since OpenBLAS has one limit for the whole process
+        results = Parallel(n_jobs, return_as="generator")(calls)
+        return list(tqdm(results, total=len(tasks), unit=unit, leave=False, delay=delay, disable=progress is False))
 
 
 def _run(
@@ -60,21 +58,9 @@ def _run(
         raise
 
 
-@contextmanager
-def _one_blas_thread() -> Iterator[None]:
-    """Rounding depends on the number of BLAS threads. The limit is process-wide, so the last thread out lifts it."""
-    global _users
-    with _lock:
-        if not _users:
-            _limit.enter_context(_thread_pools().limit(limits=1, user_api="blas"))
-        _users += 1
-    try:
-        yield
-    finally:
-        with _lock:
-            _users -= 1
-            if not _users:
-                _limit.close()
+def _one_blas_thread() -> AbstractContextManager[Any]:
+    """Rounding depends on the number of BLAS threads, and workers with many each would crowd the cores."""
+    return _thread_pools().limit(limits=1, user_api="blas")
 
 
 @cache
