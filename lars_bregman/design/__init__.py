@@ -5,7 +5,8 @@ import numpy as np
 from lars_bregman.design.base import Block, Design
 from lars_bregman.design.dense import DenseDesign
 from lars_bregman.design.sparse import SparseDesign
-from lars_bregman.inputs import Dataset
+from lars_bregman.design.streamed import StreamedDesign
+from lars_bregman.inputs import Dataset, is_out_of_core
 
 __all__ = ["Block", "Design", "standardized"]
 
@@ -14,7 +15,9 @@ __all__ = ["Block", "Design", "standardized"]
 def standardized(data: Dataset, centered: bool) -> Design:
     """The design of a data set. This one pass over X is also its check for NaN and infinity."""
     design: Design
-    if isinstance(data.X, np.ndarray):
+    if is_out_of_core(data.X):
+        design = StreamedDesign.standardize(data.X, data.x_rows, data.weights, centered)
+    elif isinstance(data.X, np.ndarray):
         design = DenseDesign.standardize(data.X, data.weights, centered)
     else:
         design = SparseDesign.standardize(data.X, data.weights, centered)

@@ -18,6 +18,10 @@ class Block(Protocol):
     """Standardized columns in numbered slots, ready for many products."""
 
     @property
+    def dense(self) -> Floats | None:
+        """The columns as the rows of one array, if they are held so."""
+
+    @property
     def entries(self) -> float:
         """The cost of one product with a vector, in dense entries read."""
 
@@ -34,8 +38,8 @@ class Block(Protocol):
     def project(self, scores: Floats) -> Floats:
         """Zᵀr."""
 
-    def gram(self, weights: Floats, slots: Indices | None = None, rough: bool = False) -> Floats:
-        """The given rows, or all, of Zᵀ diag(weights) Z. If `rough`, single precision will do."""
+    def gram(self, weights: Floats, slots: Indices | None, rough: bool, out: Floats) -> None:
+        """Write the given rows, or all, of Zᵀ diag(weights) Z. If `rough`, single precision will do."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +52,8 @@ class Design(ABC):
     X: Matrix
     center: Floats
     spread: Floats
+
+    batch_entries = 2**21  # how many scores a pass should compute at once
 
     @property
     def n_rows(self) -> int:
@@ -85,8 +91,15 @@ class Design(ABC):
         """A design of these columns alone, which no change to the caller's X in memory can affect."""
 
     @abstractmethod
-    def dense_columns(self, columns: Indices) -> Floats:
-        """A few standardized columns, as the rows of an array."""
+    def copy_columns(self, columns: Indices, slots: Indices, out: Floats) -> None:
+        """Write a few standardized columns to the rows `slots` of `out`."""
+
+
+def placed(held: Indices, slots: Indices, columns: Indices) -> Indices:
+    """The column in each slot after an assignment."""
+    held = np.resize(held, max(len(held), int(slots.max(initial=-1)) + 1))
+    held[slots] = columns
+    return held
 
 
 def center_and_spread(origin: Floats, mean: Floats, square: Floats, centered: bool) -> tuple[Floats, Floats]:

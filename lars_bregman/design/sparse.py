@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from lars_bregman._types import Floats, Indices
-from lars_bregman.design.base import Design, center_and_spread
+from lars_bregman.design.base import Design, center_and_spread, placed
 
 FAR = 10.0  # a mean this many spreads from 0 belongs to a column with hardly any zeros
 
@@ -41,8 +41,8 @@ class SparseDesign(Design):
         np.multiply(totals[:, None], self.shift - self.center, out=out)
         out += (self.shifted.T @ row_scores.T).T
 
-    def dense_columns(self, columns: Indices) -> Floats:
-        return (self.X[:, columns].T.toarray() - self.center[columns, None]) * self.inverse_spread[columns, None]
+    def copy_columns(self, columns: Indices, slots: Indices, out: Floats) -> None:
+        out[slots] = (self.X[:, columns].T.toarray() - self.center[columns, None]) * self.inverse_spread[columns, None]
 
     def empty_block(self) -> "SparseBlock":
         return SparseBlock(self)
@@ -53,6 +53,8 @@ class SparseDesign(Design):
 
 class SparseBlock:
     """Slot j stands for row j of a sparse matrix, less `_means[j]`. The column of ones is an empty row less -1."""
+
+    dense = None
 
     def __init__(self, design: SparseDesign) -> None:
         self._design = design
@@ -69,8 +71,7 @@ class SparseBlock:
 
     def assign(self, slots: Indices, columns: Indices) -> None:
         design = self._design
-        self._columns = np.resize(self._columns, max(len(self._columns), int(slots.max(initial=-1)) + 1))
-        self._columns[slots] = columns
+        self._columns = placed(self._columns, slots, columns)
         real = self._columns < len(design.center)
         chosen = self._columns[real]
         part, scale = design.shifted[:, chosen], design.inverse_spread[chosen]
@@ -90,14 +91,13 @@ class SparseBlock:
     def project(self, scores: Floats) -> Floats:
         return self._rows @ scores - scores.sum() * self._means
 
-    def gram(self, weights: Floats, slots: Indices | None = None, rough: bool = False) -> Floats:
+    def gram(self, weights: Floats, slots: Indices | None, rough: bool, out: Floats) -> None:
         wanted = slice(None) if slots is None else slots
         weighted = self._rows[wanted]
         weighted = sparse.csr_array(
             (weighted.data * weights[weighted.indices], weighted.indices, weighted.indptr), weighted.shape
         )
         totals, means = self._rows @ weights, self._means
-        gram = np.column_stack([means, totals])[wanted] @ np.array([weights.sum() * means - totals, -means])
+        np.matmul(np.column_stack([means, totals])[wanted], [weights.sum() * means - totals, -means], out=out)
         products = (weighted @ self._transposed).tocoo()
-        gram[products.row, products.col] += products.data
-        return gram
+        out[products.row, products.col] += products.data

@@ -1,10 +1,11 @@
 """The optimality conditions on the working set: residuals, slack to each limit, and which piece holds a value."""
 
 import numpy as np
+from numba import uint64
 
 from lars_bregman._compile import kernel, subroutine
 from lars_bregman._types import Floats
-from lars_bregman.engine.model import RESIDUAL, Model
+from lars_bregman.engine.model import MARGIN, MARGIN_RATE, ON_BETA, ON_GRADIENT, RESIDUAL, Model
 
 
 @subroutine
@@ -45,14 +46,24 @@ def residuals(model: Model, lam: float, beta: Floats, gradient: Floats) -> tuple
 
 
 @subroutine
-def slacks(model: Model, lam: float, beta: Floats, gradient: Floats, row: int) -> None:
-    """Write the room left to the lower and upper limits to two work rows, all in the gradient's units."""
+def describe_limits(model: Model, m: int) -> None:
+    """Lay the limits of the present pieces out in rows, in the gradient's units, so that `slacks` vectorizes."""
     gram, _, _, slots, pieces, _, work = model
-    for j in range(len(beta)):
+    for j in range(m):
         piece = pieces[j, slots[j].piece]
-        watched, unit = (-gradient[j], 1.0) if piece.pinned else (beta[j], abs(gram[j, j]) + 1e-300)
-        work[row, j] = unit * (watched - limit(piece, -1.0, lam))
-        work[row + 1, j] = unit * (limit(piece, 1.0, lam) - watched)
+        unit = 1.0 if piece.pinned else abs(gram[j, j]) + 1e-300
+        work[ON_BETA, j], work[ON_GRADIENT, j] = (0.0, -1.0) if piece.pinned else (unit, 0.0)
+        work[MARGIN, j], work[MARGIN + 1, j] = -unit * piece.low, unit * piece.high
+        work[MARGIN_RATE, j], work[MARGIN_RATE + 1, j] = -unit * piece.low_rate, unit * piece.high_rate
+
+
+@subroutine
+def slacks(work: Floats, lam: float, beta: Floats, gradient: Floats, row: int) -> None:
+    """Write the room left to the lower and the upper limits to two work rows."""
+    for side in range(2):
+        for j in range(uint64(len(beta))):
+            watched = work[ON_BETA, j] * beta[j] + work[ON_GRADIENT, j] * gradient[j]
+            work[row + side, j] = (1 - 2 * side) * watched + work[MARGIN + side, j] + work[MARGIN_RATE + side, j] * lam
 
 
 @kernel

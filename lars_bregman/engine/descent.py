@@ -9,6 +9,7 @@ from lars_bregman.engine.conditions import bend, limit, locate, residuals, slope
 from lars_bregman.engine.factor import append, newton, synchronize
 from lars_bregman.engine.model import (
     CHANGE,
+    DEFECT,
     HEALTH,
     PACKED,
     POSITIVE,
@@ -100,16 +101,19 @@ def _move(model: Model, lam: float, radius: float, beta: Floats, gradient: Float
 
 
 @kernel
-def descend(model: Model, lam: float, tolerance: float, beta: Floats, gradient: Floats, radius: float) -> Floats:
+def descend(
+    model: Model, lam: float, tolerance: float, beta: Floats, gradient: Floats, ahead: float, radius: float
+) -> Floats:
     """The coefficients that minimize the local quadratic, which has `gradient` at `beta`, plus the penalty.
 
+    It expects the quadratic to err as in the last step, over a step of length `ahead`.
     The search goes downhill all the way, and gives up once it has travelled `radius`.
     """
     _, _, _, slots, pieces, state, work = model
     m = len(beta)
     update, predicted = np.empty(m), work[PREDICTED, :m]
     for j in range(m):
-        update[j], predicted[j] = beta[j], gradient[j]
+        update[j], predicted[j] = beta[j], gradient[j] + ahead * work[DEFECT, j]
     changed = locate(model, lam, beta)
     outdated, may_admit, plain_steps = True, True, 0
     for _ in range(int(2 + WORK_LIMIT / (m * m + 3e4))):
@@ -136,6 +140,10 @@ def descend(model: Model, lam: float, tolerance: float, beta: Floats, gradient: 
     if changed or state[HEALTH] != POSITIVE:
         state[REMEMBERED] = 0
     accelerate(work, state, beta, update, lam)
+    if ahead != 0.0:  # this was no plain iterate
+        state[REMEMBERED] = 0
+    if state[REMEMBERED] <= 1:
+        return update
     for j in range(m):
         piece = pieces[j, slots[j].piece]
         if not piece.pinned and not limit(piece, -1.0, lam) <= update[j] <= limit(piece, 1.0, lam):

@@ -13,6 +13,7 @@ from lars_bregman.engine.model import (
     ABSENT,
     CHANGE,
     DAMPED,
+    DEFECT,
     HEALTH,
     INDEFINITE,
     PACKED,
@@ -24,6 +25,7 @@ from lars_bregman.engine.model import (
     SIZE,
     STEP,
     Model,
+    Solution,
 )
 
 
@@ -53,32 +55,64 @@ def _solve_upper(upper: Floats, size: int, work: Floats) -> None:
 
 
 @subroutine
-def newton(model: Model, m: int) -> None:
-    """Set STEP to the move that cancels RESIDUAL on the active set, and CHANGE to its effect on the gradient."""
-    gram, upper, order, slots, _, state, work = model
+def solve(model: Model, m: int) -> None:
+    """Set STEP to the move that cancels RESIDUAL on the active set."""
+    _, upper, order, _, _, state, work = model
     size = state[SIZE]
     for i in range(size):
         work[PACKED, i] = -work[RESIDUAL, order[i]]
     _solve_lower(upper, size, work)
     _solve_upper(upper, size, work)
     for j in range(uint64(m)):
-        work[STEP, j] = work[CHANGE, j] = 0.0
+        work[STEP, j] = 0.0
     for i in range(size):
         work[STEP, order[i]] = work[PACKED, i]
-    if 2 * size < m or state[HEALTH] != POSITIVE:  # otherwise the active rows follow from the factor
-        for i in range(size):
-            row, x = order[i], work[PACKED, i]
+
+
+@subroutine
+def change_of(model: Model, m: int, slot: int) -> float:
+    """The effect of STEP on one slot's gradient."""
+    gram, work, change = model.gram, model.work, 0.0
+    for j in range(uint64(m)):
+        change += gram[slot, j] * work[STEP, j]
+    return change
+
+
+@subroutine
+def find_change(model: Model, m: int) -> None:
+    """Set CHANGE to the effect of STEP on the gradient."""
+    gram, work = model.gram, model.work
+    for j in range(uint64(m)):
+        work[CHANGE, j] = 0.0
+    for slot in range(m):
+        move = work[STEP, slot]
+        if move != 0.0:
             for j in range(uint64(m)):
-                work[CHANGE, j] += x * gram[row, j]
+                work[CHANGE, j] += move * gram[slot, j]
+
+
+@subroutine
+def newton(model: Model, m: int) -> None:
+    """`solve`, then `find_change`; by way of the factor and the inactive rows of the Hessian, if those are fewer."""
+    _, _, _, slots, _, state, work = model
+    solve(model, m)
+    if 2 * state[SIZE] < m or state[HEALTH] != POSITIVE:
+        find_change(model, m)
         return
-    for row in range(m):
-        change = 0.0
-        if slots[row].placed == ABSENT:
-            for j in range(uint64(m)):
-                change += gram[row, j] * work[STEP, j]
-        else:
-            change = -work[RESIDUAL, row] - slots[row].ridge * work[STEP, row]
-        work[CHANGE, row] = change
+    for j in range(m):
+        absent = slots[j].placed == ABSENT
+        work[CHANGE, j] = change_of(model, m, j) if absent else -work[RESIDUAL, j] - slots[j].ridge * work[STEP, j]
+
+
+@kernel
+def learn_defect(model: Model, length: float, start: Solution, end: Solution) -> None:
+    """Set DEFECT from a step of this length between two points."""
+    work, m = model.work, len(start[1])
+    for j in range(m):
+        work[STEP, j] = end[1][j] - start[1][j]
+    find_change(model, m)
+    for j in range(m):
+        work[DEFECT, j] = (end[2][j] - start[2][j] - work[CHANGE, j]) / length
 
 
 @subroutine

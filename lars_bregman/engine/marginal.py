@@ -23,7 +23,9 @@ def marginal_fits(
     group = max(1, 16 * BATCH_ENTRIES // design.n_rows)
     batch = max(1, BATCH_ENTRIES // design.n_rows)
     for first in range(0, len(columns), group):
-        values = design.dense_columns(columns[first : first + group])
+        chosen = columns[first : first + group]
+        values = np.empty((len(chosen), design.n_rows))
+        design.copy_columns(chosen, np.arange(len(chosen)), values)
         for start in range(0, len(values), batch):
             part = slice(first + start, first + min(start + batch, len(values)))
             shifted = values[start : start + batch] + shifts[part, None]

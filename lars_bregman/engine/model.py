@@ -15,11 +15,18 @@ ABSENT, DAMPED = -1, -2
 # Entries of `Model.state`. ROUGH tells that the Hessian was computed in single precision.
 SIZE, HEALTH, REMEMBERED, TARGET, ROUGH = range(5)
 POSITIVE, SINGULAR, INDEFINITE = range(3)
+NO_EVENT = -1  # as TARGET; an event is `2 * slot + side`, with side 0 for the lower limit of the slot's piece
 
-# Rows of `Model.work`. Slacks and rates take two rows each: one for the lower limits and one for the upper.
-PACKED, RESIDUAL, STEP, CHANGE, TANGENT, PREDICTED = range(6)
-SLACK, OLD_SLACK, RATE, HISTORY = 6, 8, 10, 12
-MEMORY = 8
+# Rows of `Model.work`. DEFECT is the change in the gradient that the Hessian failed to predict over the last step,
+# for each unit of that step. NOTES holds the corrector's last three errors and its first predicted fall in λ.
+PACKED, RESIDUAL, STEP, CHANGE, TANGENT, PREDICTED, DEFECT, NOTES = range(8)
+# A slot's slack is ±(ON_BETA·β + ON_GRADIENT·g) + MARGIN + MARGIN_RATE·λ, and grows at RATE as λ falls.
+ON_BETA, ON_GRADIENT = 8, 9
+# These take two rows each, for the lower limits and the upper.
+MARGIN, MARGIN_RATE, SLACK, OLD_SLACK, RATE, HISTORY = range(10, 22, 2)
+MEMORY = 8  # pairs of rows from HISTORY on, after the first
+
+Solution = tuple[float, Floats, Floats]  # λ, coefficients and gradient
 
 
 class Model(NamedTuple):
@@ -44,7 +51,7 @@ def allocate(capacity: int, n_pieces: int) -> Model:
         order=np.zeros(capacity, np.intp),
         slots=slots,
         pieces=np.zeros((capacity, n_pieces), PIECE),
-        state=np.zeros(5, np.intp),
+        state=np.array([0, POSITIVE, 0, NO_EVENT, False], np.intp),
         work=np.zeros((HISTORY + 2 * MEMORY + 2, capacity + 8)),
     )
 

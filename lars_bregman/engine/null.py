@@ -11,7 +11,8 @@ from lars_bregman.engine.settle import settle
 from lars_bregman.engine.working_set import WorkingSet
 from lars_bregman.penalties.pieces import PiecewisePenalty
 
-EPSILON = np.finfo(float).eps
+SAFETY = 0.8  # leaves room for rounding to the user's units
+EPSILON = float(np.finfo(float).eps)
 LOWEST_LEVEL = 1e-3  # of the largest score: below this level the tolerance stops shrinking with λ
 
 
@@ -72,7 +73,7 @@ def _add_and_solve(
 
 
 def _tolerance(penalty: PiecewisePenalty, scores: Floats, tol: float, rounding: float) -> Tolerance:
-    """Half of `tol` times the lightest penalty, in the units of whichever column makes that strictest."""
+    """`tol` times the lightest penalty, in the units of whichever column makes that strictest."""
     usable = np.isfinite(penalty.weights[:-1])
     units, weights = penalty.units[:-1][usable], penalty.weights[:-1][usable]
     if not len(units):
@@ -81,4 +82,5 @@ def _tolerance(penalty: PiecewisePenalty, scores: Floats, tol: float, rounding: 
     finest = min(finest, max(1.0, 0.01 * finest))  # the intercept's unit, unless the columns' are far from it
     lightest = weights[weights > 0].min() if weights.any() else 0.0
     largest = (np.abs(scores[:-1][usable]) / units).max()
-    return Tolerance(0.5 * tol * finest * lightest, max(0.5 * tol * finest * LOWEST_LEVEL * largest, rounding))
+    share = SAFETY * tol * finest
+    return Tolerance(float(share * lightest), float(max(share * LOWEST_LEVEL * largest, rounding)))

@@ -54,7 +54,7 @@ class Retracer:
         columns = np.flatnonzero((beta != 0) | (dense_row(record.pieces, below) != 0))
         if self._working is None or below != self._below:
             self._below, self._working = below, _working_set(self._problem, columns, lam, beta[columns])
-        beta[columns] = _polish(self._working, lam, beta[columns], 1.5 * self._problem.tolerance.at(lam))
+        beta[columns] = _polish(self._working, lam, beta[columns], 1.1 * self._problem.tolerance.at(lam))
         return beta
 
 

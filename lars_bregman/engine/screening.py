@@ -9,7 +9,6 @@ from lars_bregman._types import Floats, Mask
 from lars_bregman.engine.problem import Point
 from lars_bregman.engine.working_set import WorkingSet
 
-CHECK_ENTRIES = 2**21  # scores held at once during a check
 ROUGH = 1e-3  # the share of its limit by which an unwatched score may be wrong, and so must stay clear
 DOUBT = 0.5
 K0, K1, K2, K3, BOLD, ALL_IF = 8, 1.0, 0.15, 4000, 1.5, 0.25
@@ -70,7 +69,7 @@ class Screen:
         working, problem = self._working, self._working.problem
         down, up = self._levels[0].copy(), self._levels[1].copy()
         down[working.columns] = up[working.columns] = np.inf
-        batch = max(1, CHECK_ENTRIES // max(problem.design.n_rows, problem.design.n_columns))
+        batch = max(1, problem.design.batch_entries // max(problem.design.n_rows, problem.design.n_columns))
         start, self._missed = self._latest, np.empty(0, np.intp)
         for first in range(0, len(points), batch):
             part = points[first : first + batch]

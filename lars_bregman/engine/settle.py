@@ -19,18 +19,18 @@ def settle(
     start: Point,
     lam: float,
     tolerance: float,
-    guess: Floats | None = None,
+    ahead: float = 0.0,
     reweighted: bool = False,
 ) -> Point:
     """The minimum at `lam` that lies downhill from `start`.
 
-    `guess` replaces the gradient in the first step, to carry what is known of the quadratic's error ahead.
+    `ahead` is the length of this step, in the units in which the last one's defect was learnt.
     `reweighted` tells that `start` was solved under other penalty weights.
     """
     problem = working.problem
     may_diverge = problem.rows.can_diverge and (lam == 0 or reweighted or not problem.penalty.is_convex)
     unpenalized_before = _unpenalized(working, start.lam) & (start.beta != 0) if may_diverge else None
-    beta, gradient, failure = _iterate(working, start, lam, tolerance, guess, may_diverge)
+    beta, gradient, failure = _iterate(working, start, lam, tolerance, ahead, may_diverge)
     if unpenalized_before is not None:
         unpenalized = _unpenalized(working, lam)
         suspect = failure or reweighted or (unpenalized & ~unpenalized_before).any()
@@ -48,7 +48,7 @@ def _unpenalized(working: WorkingSet, lam: float) -> Mask:
 
 
 def _iterate(
-    working: WorkingSet, start: Point, lam: float, tolerance: float, guess: Floats | None, may_diverge: bool
+    working: WorkingSet, start: Point, lam: float, tolerance: float, ahead: float, may_diverge: bool
 ) -> tuple[Floats, Floats, Reason | None]:
     model, beta, gradient = working.model, start.beta, start.gradient
     convex, quadratic = working.problem.is_convex, working.rows.loss.is_quadratic
@@ -56,7 +56,7 @@ def _iterate(
     best = radius = np.inf
     since_refresh, failure = 0, Reason.STALLED
     for iteration in range(1, MOST_ITERATIONS):
-        trial = descend(model, lam, tolerance, beta, gradient if guess is None else guess, radius)
+        trial = descend(model, lam, tolerance, beta, gradient, ahead, radius)
         trial_gradient = working.gradient(trial)
         error, lower = assess(model, lam, beta, gradient, trial, trial_gradient)
         if error <= tolerance and (convex or _is_minimum(working, lam, trial, iteration)):
@@ -69,7 +69,7 @@ def _iterate(
         if lower or progress:
             beta, gradient, radius, since_refresh = trial, trial_gradient, 2 * radius, since_refresh + 1
             slow, best = error > 0.3 * best, min(best, error)
-            stale = since_refresh > (0.3 * working.refresh_cost if slow else 5 + working.refresh_cost)
+            stale = (slow or since_refresh > 5) and since_refresh > (0.3 if slow else 1.0) * working.refresh_cost
             if (stale and not working.problem.is_linear) or working.needs_precision:
                 if may_diverge and len(columns := separating_columns(working, beta * _unpenalized(working, lam))):
                     raise PathEnds(Reason.DIVERGED, columns)
@@ -79,14 +79,13 @@ def _iterate(
             failure = Reason.DOMAIN if error == np.inf else Reason.STALLED
             locate(model, lam, beta)
             model.state[REMEMBERED] = 0
-            if guess is None and working.is_fresh(beta):
+            if not ahead and working.is_fresh(beta):
                 radius = (0.3 if error < np.inf else 0.03) * min(radius, np.abs(trial - beta).max())
                 if not radius > 1e-15 * np.abs(beta).max():
                     break
-            elif guess is None:
+            elif not ahead:
                 working.refresh(lam, beta)
-        if guess is not None:
-            guess, model.state[REMEMBERED] = None, 0
+        ahead = 0.0
     return beta, gradient, failure
 
 

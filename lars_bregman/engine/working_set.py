@@ -1,6 +1,7 @@
 """The columns that the engine watches, and the local quadratic on them."""
 
 from contextlib import suppress
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,9 +9,22 @@ from numpy.typing import NDArray
 from lars_bregman._compile import kernel
 from lars_bregman._types import Floats, Indices
 from lars_bregman.engine.factor import adopt, gather, synchronize
-from lars_bregman.engine.model import HEALTH, POSITIVE, ROUGH, SINGULAR, SIZE, allocate, enlarged
+from lars_bregman.engine.inline import MOST_ENTRIES, MOST_ROWS, NOT_INLINE, compiled, evaluate
+from lars_bregman.engine.model import (
+    DEFECT,
+    HEALTH,
+    NO_EVENT,
+    POSITIVE,
+    ROUGH,
+    SINGULAR,
+    SIZE,
+    TARGET,
+    allocate,
+    enlarged,
+)
 from lars_bregman.engine.problem import Point, Problem
 
+PATIENCE = 1.0
 CALL_COST = 8e4  # the interpreter's share of an iteration, in matrix entries that could be read meanwhile
 
 
@@ -27,13 +41,14 @@ class WorkingSet:
         self.block = problem.design.empty_block()
         self.model = allocate(min(problem.design.n_columns, 128), 2 * problem.penalty.zero + 1)
         self.size = 0
+        self.inline = NOT_INLINE
         self._quadratic = problem.rows.loss.is_quadratic
         self._gradient_at_zero = np.empty(0)
         self._refreshed_at: Floats | None = None
         self._curvatures = self.rows.curvatures(0.0) if self._quadratic else np.empty(0)
         self._new_slots = np.empty(0, np.intp)
         self._ill_conditioned = False
-        self._debt = 0.0
+        self._debt = self._allowance = 0.0
         self._fewest = np.inf
         self._view_slots()
 
@@ -51,6 +66,13 @@ class WorkingSet:
         self.columns[slots], self.pieces[slots] = columns, self.problem.penalty.zero
         self.model.pieces[slots] = self.problem.penalty.pieces(columns)
         self.block.assign(slots, columns)
+        dense, derivative = self.block.dense, self.rows.loss.scalar_gradient
+        small = dense is not None and dense.shape[1] <= MOST_ROWS and dense.size <= MOST_ENTRIES
+        self.inline = (compiled(derivative).address, dense, self._row_data) if small and derivative else NOT_INLINE
+
+    @cached_property
+    def _row_data(self) -> Floats:
+        return np.array([self.rows.y, self.rows.weights, self.rows.base, self.rows.base])
 
     def restart(self, lam: float, beta: Floats, jumped: bool = False) -> Point:
         """The point with these coefficients on the present slots and pieces, with the local quadratic covering them."""
@@ -59,6 +81,7 @@ class WorkingSet:
         share_of_refresh = 2 * len(slots) / max(self.size, 1) + self._debt / self.refresh_cost
         if self._quadratic or (self._refreshed_at is not None and share_of_refresh < 0.6):
             self._extend(slots)
+            self._forget_last_step()
             self.synchronize(lam)
         else:
             self.refresh(lam, beta, exact=False)
@@ -66,7 +89,8 @@ class WorkingSet:
 
     def _extend(self, slots: Indices) -> None:
         """Give new slots their rows of the Hessian, under the curvatures that the other rows were made with."""
-        products = self.block.gram(self._curvatures, slots, rough=bool(self.model.state[ROUGH]))
+        products = np.empty((len(slots), self.size))
+        self.block.gram(self._curvatures, slots, bool(self.model.state[ROUGH]), out=products)
         _set_symmetric(self.model.gram, slots, products)
         if self._quadratic:
             self._gradient_at_zero = self.block.project(self.rows.scores(np.zeros(len(self.rows.y))))
@@ -75,6 +99,10 @@ class WorkingSet:
         return Point(lam, beta, gradient, self.pieces.copy(), bow, jumped)
 
     def gradient(self, beta: Floats) -> Floats:
+        if self.inline[0]:
+            gradient = np.empty(self.size)
+            evaluate(self.inline, beta, gradient)
+            return gradient
         if self._quadratic and self.size**2 < 2 * self.block.entries:
             return self._gradient_at_zero + self.hessian @ beta
         return self.block.project(self.rows.scores(self.block.combine(beta)))
@@ -111,14 +139,18 @@ class WorkingSet:
             self._ill_conditioned |= state[HEALTH] == SINGULAR
             state[ROUGH] = rough = not (exact or self._ill_conditioned) and self.block.gram_cost > CALL_COST
             self._curvatures = self.rows.curvatures(self.block.combine(beta))
-            self.hessian[:] = self.block.gram(self._curvatures, rough=rough)
+            self.block.gram(self._curvatures, None, rough, out=self.hessian)
         self._refreshed_at, self._debt, self._fewest = beta, 0.0, np.inf
+        self._forget_last_step()
         matrix = gather(self.model, self.size, lam)
         if len(matrix) > 40:  # for less, appending slot by slot is quicker than calling LAPACK
             with suppress(np.linalg.LinAlgError):
                 adopt(self.model, np.linalg.cholesky(matrix.T, upper=True))
-        health = self.synchronize(lam)
+        health, self._allowance = self.synchronize(lam), PATIENCE * self.refresh_cost
         return self.refresh(lam, beta) if health != POSITIVE and state[ROUGH] else health
+
+    def _forget_last_step(self) -> None:
+        self.model.work[DEFECT], self.model.state[TARGET] = 0.0, NO_EVENT
 
     def charge(self, iterations: int) -> None:
         self._fewest = min(self._fewest, iterations)
@@ -130,11 +162,11 @@ class WorkingSet:
         size, active = self.size, int(self.model.state[SIZE])
         gram = 0.0 if self._quadratic else self.block.gram_cost
         refresh = 4 * CALL_COST + gram + 10 * size**2 + active**3 / 12
-        return refresh / (CALL_COST + 2 * self.block.entries + 2 * active * size)
+        return refresh / ((0.3 if self.inline[0] else 1.0) * CALL_COST + 2 * self.block.entries + 2 * active * size)
 
     @property
     def is_overdue(self) -> bool:
-        return self._debt > 4 and self._debt > self.refresh_cost
+        return self._debt > self._allowance and not self.problem.is_linear
 
 
 @kernel

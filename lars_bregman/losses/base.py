@@ -1,6 +1,7 @@
 """The interface of a loss, with a default for everything but its variance function."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from functools import cached_property, partial
 from typing import Any, ClassVar
 
@@ -84,6 +85,11 @@ class Loss(ABC):
     def gradient_for(self, y: Floats) -> ArrayFunction:
         """`gradient` as a function of eta alone, with the work that depends only on y done once."""
         return partial(self.gradient, y)
+
+    @property
+    def scalar_gradient(self) -> Callable[[float, float], float] | None:
+        """Optionally, `gradient` for one row as a module-level function that numba can compile. It speeds small fits."""
+        return None
 
     @quiet
     def curvature(self, y: Floats, eta: Floats) -> Floats:

@@ -1,5 +1,8 @@
 """Losses for labels and proportions."""
 
+import math
+from collections.abc import Callable
+
 import numpy as np
 from scipy import special
 
@@ -11,6 +14,15 @@ from lars_bregman.losses.links import IDENTITY, LOG, LOGIT, PROBIT, Link, Probab
 
 def _are_labels(y: Floats) -> bool:
     return bool(((y == 0) | (y == 1)).all())
+
+
+def _logistic_gradient(y: float, eta: float) -> float:
+    return 1.0 / (1.0 + math.exp(-eta)) - y
+
+
+def _exponential_gradient(y: float, eta: float) -> float:
+    root_odds = math.exp(max(-LARGEST_EXPONENT, min(0.5 * eta, LARGEST_EXPONENT)))
+    return 0.5 * ((1.0 - y) * root_odds - y / root_odds)
 
 
 class _BinaryLoss(Loss):
@@ -34,16 +46,19 @@ class _BinaryLoss(Loss):
 class Deviance(_BinaryLoss):
     """The Bernoulli loss -y log(mu) - (1 - y) log(1 - mu), less its value at mu = y.
 
-    Parameters
-    ----------
-    link : str or Link, default "logit"
+        Parameters
+        ----------
+        link : str or Link, default "logit"
 
-    Examples
-    --------
-    >>> import numpy as np
-    >>> from lars_bregman import losses
-    >>> losses.Deviance(link="probit").value(np.array([1.0, 0.5]), np.zeros(2)).round(3)
-    array([0.693, 0.   ])
+        Examples
+        --------
+        >>> import math
+    from collections.abc import Callable
+
+    import numpy as np
+        >>> from lars_bregman import losses
+        >>> losses.Deviance(link="probit").value(np.array([1.0, 0.5]), np.zeros(2)).round(3)
+        array([0.693, 0.   ])
     """
 
     _is_storable = True
@@ -51,6 +66,10 @@ class Deviance(_BinaryLoss):
     @property
     def is_convex(self) -> bool:
         return isinstance(self.link, ProbabilityLink) or self.link is LOG or self.link is IDENTITY
+
+    @property
+    def scalar_gradient(self) -> Callable[[float, float], float] | None:
+        return _logistic_gradient if self.link is LOGIT and type(self) is Deviance else None
 
     def variance(self, mu: Floats) -> Floats:
         return mu * (1.0 - mu)
@@ -94,17 +113,20 @@ class Deviance(_BinaryLoss):
 class Exponential(_BinaryLoss):
     """The loss of AdaBoost, y exp(-eta/2) + (1 - y) exp(eta/2), less its value at mu = y.
 
-    Parameters
-    ----------
-    link : str or Link, default "logit"
-        Under another link, the log odds of the mean stand for eta in the formula.
+        Parameters
+        ----------
+        link : str or Link, default "logit"
+            Under another link, the log odds of the mean stand for eta in the formula.
 
-    Examples
-    --------
-    >>> import numpy as np
-    >>> from lars_bregman import losses
-    >>> losses.Exponential().gradient(np.array([0.0, 1.0]), np.zeros(2))
-    array([ 0.5, -0.5])
+        Examples
+        --------
+        >>> import math
+    from collections.abc import Callable
+
+    import numpy as np
+        >>> from lars_bregman import losses
+        >>> losses.Exponential().gradient(np.array([0.0, 1.0]), np.zeros(2))
+        array([ 0.5, -0.5])
     """
 
     _is_storable = True
@@ -112,6 +134,10 @@ class Exponential(_BinaryLoss):
     @property
     def is_convex(self) -> bool:
         return self.link is LOGIT
+
+    @property
+    def scalar_gradient(self) -> Callable[[float, float], float] | None:
+        return _exponential_gradient if self.link is LOGIT and type(self) is Exponential else None
 
     def variance(self, mu: Floats) -> Floats:
         return 2.0 * (mu * (1.0 - mu)) ** 1.5

@@ -1,5 +1,8 @@
 """Losses whose variance is a power of the mean."""
 
+import math
+from collections.abc import Callable
+
 import numpy as np
 from scipy import special
 
@@ -7,6 +10,10 @@ from lars_bregman._types import Floats
 from lars_bregman.losses._callables import LARGEST_EXPONENT, POSITIVE, capped_exp, quiet
 from lars_bregman.losses.base import Loss, log_ratio, positive_number
 from lars_bregman.losses.links import LOG, Link, NamedLink
+
+
+def _poisson_gradient(y: float, eta: float) -> float:
+    return math.exp(eta) - y
 
 
 class _PowerVariance(Loss):
@@ -114,6 +121,10 @@ class Poisson(_PowerVariance):
 
     def __init__(self, link: str | Link = "log") -> None:
         super().__init__(link)
+
+    @property
+    def scalar_gradient(self) -> Callable[[float, float], float] | None:
+        return _poisson_gradient if self.link is LOG and type(self) is Poisson else None
 
 
 class Gamma(_PowerVariance):

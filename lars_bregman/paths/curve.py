@@ -12,7 +12,7 @@ from lars_bregman._types import Floats, Indices, Mask
 from lars_bregman.engine.problem import Problem
 from lars_bregman.engine.record import Record
 from lars_bregman.engine.resume import Retracer, dense_row
-from lars_bregman.inputs import Dataset
+from lars_bregman.inputs import Dataset, is_out_of_core
 from lars_bregman.paths.fit import Fit
 from lars_bregman.paths.options import Options
 from lars_bregman.paths.predictor import Predictor
@@ -25,7 +25,7 @@ class Curve:
     Attributes
     ----------
     data : Dataset
-        The training rows, with only `columns` of X.
+        The training rows, with only `columns` of X; or with all of X, by reference, if it is on disk or on a cluster.
     """
 
     problem: Problem
@@ -38,7 +38,9 @@ class Curve:
     def keeping(cls, problem: Problem, record: Record, data: Dataset, options: Options, base: float) -> "Curve":
         """Make a curve that holds its own copy of the record's columns, and nothing else of X."""
         problem = problem.restricted(record.columns)
-        return cls(problem, record, replace(data, X=problem.design.X, columns=record.columns[:-1]), options, base)
+        if not is_out_of_core(data.X):
+            data = replace(data, X=problem.design.X, columns=record.columns[:-1])
+        return cls(problem, record, data, options, base)
 
     @property
     def lambdas(self) -> Floats:
@@ -101,7 +103,7 @@ class Curve:
             predictor=self.predictor,
             fit_intercept=self.options.fit_intercept,
             penalty=None if unpenalized else self.options.penalty.name,
-            penalty_curvature=penalty.derivatives(lam if len(held) else 0.0, beta)[1][held] * scales**2,
+            penalty_curvature=penalty.derivatives(min(lam, self.lambdas[0]), beta)[1][held] * scales**2,
             training=self.data,
         )
 
