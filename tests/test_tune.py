@@ -104,7 +104,7 @@ def test_noise_is_predicted_at_chance(penalty):
         X, y = np.random.default_rng(seed).standard_normal((60, 5000)), np.arange(60) % 2
         options = {"lambdas": [0.01], "kappas": [0.12]} if penalty == "adaptive" else {"lambdas": [0.2]}
         errors.append(tune(X, y, "deviance", penalty, cv=3, criterion="misclassification", **options).tuning_score)
-    # Three standard errors. Adaptive weights from all rows would give an error near 0.
+    # Three standard errors. Adaptive weights from all rows would give an error near 0.25.
     assert np.mean(errors) == pytest.approx(0.5, abs=0.1)
 
 
