@@ -11,7 +11,7 @@ from lars_bregman.design import streamed
 
 def problem(n=120, p=300):
     rng = np.random.default_rng(0)
-    X = rng.integers(0, 6, (n, p)) * (rng.random((n, p)) < 0.4)
+    X = rng.integers(0, 6, (n, p)) * (rng.random((n, p)) < 0.25)
     return X.astype(float), rng.poisson(np.exp(0.2 * (X[:, 0] - X[:, 1]))), rng.integers(0, 3, n)
 
 

@@ -21,7 +21,7 @@ def _is_readable(X: NDArray) -> bool:
 
 
 def _panels(X: NDArray) -> Iterator[tuple[slice, slice, NDArray]]:
-    """Cover X with contiguous panels of floats, transposed if it runs by columns. It is its own panel where it can be."""
+    """Cover X with contiguous panels of floats, transposed if it runs by columns. If it can, X is the one panel."""
     by_columns = runs_by_columns(X)
     lines = X.T if by_columns else X
     usable = _is_readable(X)

@@ -6,8 +6,10 @@ import numpy as np
 from scipy import sparse
 
 from lars_bregman._types import Floats, Indices
-from lars_bregman.design.base import Design, center_and_spread, placed
+from lars_bregman.design.base import Block, Design, center_and_spread, placed
+from lars_bregman.design.dense import DenseBlock
 
+DENSE_SHARE = 0.25  # of nonzeros, from which the watched columns are quicker and hardly larger held dense
 FAR = 10.0  # a mean this many spreads from 0 belongs to a column with hardly any zeros
 
 
@@ -42,10 +44,14 @@ class SparseDesign(Design):
         out += (self.shifted.T @ row_scores.T).T
 
     def copy_columns(self, columns: Indices, slots: Indices, out: Floats) -> None:
-        out[slots] = (self.X[:, columns].T.toarray() - self.center[columns, None]) * self.inverse_spread[columns, None]
+        real = columns < len(self.center)
+        out[slots[~real]], columns = 1.0, columns[real]
+        out[slots[real]] = (self.X[:, columns].T.toarray() - self.center[columns, None]) * self.inverse_spread[
+            columns, None
+        ]
 
-    def empty_block(self) -> "SparseBlock":
-        return SparseBlock(self)
+    def empty_block(self) -> Block:
+        return DenseBlock(self) if self.X.nnz > DENSE_SHARE * self.X.shape[0] * self.X.shape[1] else SparseBlock(self)
 
     def restricted(self, columns: Indices) -> "SparseDesign":
         return SparseDesign(self.X[:, columns], self.center[columns], self.spread[columns])

@@ -6,7 +6,7 @@ from lars_bregman.engine.corrector import FIRST_FALL, LANDED, NEEDS_GRADIENT, co
 from lars_bregman.engine.events import NEEDS_EXACT_HESSIAN, PASSED, pass_events
 from lars_bregman.engine.inspection import inspect_step
 from lars_bregman.engine.model import INDEFINITE, NO_EVENT, NOTES, TANGENT, TARGET, Solution
-from lars_bregman.engine.problem import Point
+from lars_bregman.engine.problem import Point, Tolerance
 from lars_bregman.engine.separation import Destination
 from lars_bregman.engine.settle import settle
 from lars_bregman.engine.stopping import PathEnds, Reason
@@ -15,8 +15,10 @@ from lars_bregman.engine.working_set import WorkingSet
 REACH = 0.35  # the largest share of λ that one curved step gives up
 SHORTEST = 5e-7  # a share of λ below which following the curve is given up for a hop
 HOP = 2e-6
+STRICT = 1e-3
 JUMP = 300  # a hop that moves this many times farther than the fall in λ explains is a jump
 MOST_HOPS = 100
+MOST_SETBACKS = 16
 
 
 class Homotopy:
@@ -33,6 +35,8 @@ class Homotopy:
         self._resolution = 20 * working.problem.tolerance.floor / float(levels[np.isfinite(levels)].max())
         self._eventless = False
         self._hops = 0  # in a row
+        self._setbacks = 0  # since the last event
+        self._tolerance = working.problem.tolerance
         self._present = lam_max, 0.0  # λ and the tangent's squared length at the start of this step
         self._previous: tuple[float, float] | None = None  # the same for the step before, if on the same segment
 
@@ -45,7 +49,7 @@ class Homotopy:
         working = self._working
         if point.lam <= self._last:
             raise PathEnds(Reason.COMPLETE)
-        tolerance = working.problem.tolerance.at(point.lam)
+        tolerance = self._tolerance.at(point.lam)
         if working.is_overdue:
             working.refresh(point.lam, point.beta, exact=False)
         floor = self._last if self._linear else self._destination.floor(point, self._last, REACH, self._eventless)
@@ -60,16 +64,20 @@ class Homotopy:
             share, bow = (0.0, 0.0) if end is None else self._verify(point, end, tolerance)
             if end is not None and share == 1:
                 return self._arrive(end, bow)
+            self._setbacks += 1
+            if self._setbacks == MOST_SETBACKS:
+                return self._tighten(point)
             try_shorter_first = first_failure and share > 0
             if refreshed or try_shorter_first:
                 self._longest = min(max(share, 0.3), 0.7) * float(working.model.work[NOTES, FIRST_FALL])
             if not try_shorter_first and not working.is_fresh(point.beta):
                 working.refresh(point.lam, point.beta)
             first_failure, refreshed = False, refreshed or not try_shorter_first
-        return self._hop(point)
+        return self._hop(point) if self._tolerance is working.problem.tolerance else self._tighten(point)
 
     def _arrive(self, end: Solution, bow: float) -> Point:
         self._longest *= 2 if self._eventless else 8
+        self._setbacks *= self._eventless
         self._previous, self._hops = self._present if self._eventless else None, 0
         return self._working.point(*end, bow)
 
@@ -101,7 +109,7 @@ class Homotopy:
     def _correct(self, start: Point, floor: float) -> Solution | None:
         """Land on the first event below `start`, or on `floor`."""
         working, lam, beta = self._working, start.lam, start.beta.copy()
-        span = lam, floor, self._resolution if floor == 0 else -np.inf, *working.problem.tolerance
+        span = lam, floor, self._resolution if floor == 0 else -np.inf, *self._tolerance
         gradient, turn = start.gradient.copy(), 0
         while True:
             outcome, lam, turn = correct(working.model, working.inline, span, lam, beta, gradient, turn)
@@ -125,17 +133,34 @@ class Homotopy:
             return 0.0, bow
         return share, bow
 
+    def _tighten(self, point: Point) -> Point:
+        """Hop, and go on, under a stricter tolerance.
+
+        Along a direction of hardly any curvature, an error within the tolerance can put a coefficient on the wrong side
+        of its limit. Only very short steps then succeed, because they need no correction.
+        """
+        usual = self._working.problem.tolerance
+        self._tolerance = Tolerance(STRICT * usual.rate, STRICT * usual.floor)
+        try:
+            return self._hop(point)
+        except PathEnds as ending:
+            if ending.reason is not Reason.STALLED:
+                raise
+        self._tolerance = usual  # rounding error is larger than the strict one
+        self._working.pieces[:] = point.pieces
+        return self._hop(point)
+
     def _hop(self, point: Point) -> Point:
         """Where no curve leads on, go downhill to the minimum at a slightly smaller λ."""
         working = self._working
-        tolerance = working.problem.tolerance
+        tolerance = self._tolerance
         self._hops += 1
         if self._hops > MOST_HOPS:
             raise PathEnds(Reason.STALLED)
         lam = max(self._last, point.lam - max(HOP * point.lam, 4 * tolerance.at(point.lam) / self._heaviest_level))
         working.model.state[TARGET] = NO_EVENT
         end = settle(working, point, lam, 0.5 * tolerance.at(lam))
-        self._longest, self._previous, self._eventless = np.inf, None, True
+        self._longest, self._previous, self._eventless, self._setbacks = np.inf, None, True, 0
         moved = np.abs((end.beta - point.beta) * working.hessian.diagonal()).max()
         is_jump = not self._convex and moved > JUMP * (point.lam - lam) * self._heaviest_level
         return end._replace(jumped=bool(is_jump))

@@ -46,7 +46,7 @@ def inspect_step(model: Model, tolerance: float, start: Solution, end: Solution)
             bow += 0.5 * abs(bow) + (usual if usual < own else own)
             if bow > abs(rise):
                 lowest = (bow - rise) / (2.0 * bow)
-                if first - bow * lowest * lowest < -2.0 * tolerance and lowest < share:
+                if first - bow * lowest * lowest < -1.1 * tolerance and lowest < share:
                     share = lowest
     if share == 1.0 and fall > 1e-5 * start[0]:  # a shorter step is mostly correction
         learn_defect(model, fall, start, end)

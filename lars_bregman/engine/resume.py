@@ -63,7 +63,9 @@ def _polish(working: WorkingSet, lam: float, beta: Floats, tolerance: float, rew
     start = working.point(lam, beta, working.gradient(beta))
     if assess(working.model, lam, beta, start.gradient, beta, start.gradient)[0] <= tolerance:
         return beta
-    return settle(working, start, lam, tolerance, reweighted=reweighted).beta
+    return settle(
+        working, start, lam, max(0.1 * tolerance, working.problem.tolerance.floor * 0.3), reweighted=reweighted
+    ).beta
 
 
 @np.errstate(all="ignore")

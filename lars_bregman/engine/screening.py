@@ -10,8 +10,7 @@ from lars_bregman.engine.problem import Point
 from lars_bregman.engine.working_set import WorkingSet
 
 ROUGH = 1e-3  # the share of its limit by which an unwatched score may be wrong, and so must stay clear
-DOUBT = 0.5
-K0, K1, K2, K3, BOLD, ALL_IF = 8, 1.0, 0.15, 4000, 1.5, 0.25
+DOUBT = 0.5  # how much faster than its trend a score may close on its limit, relative to the fall in λ
 
 
 class Scores(NamedTuple):
@@ -27,6 +26,7 @@ class Screen:
         self._latest = start
         self._other: Scores | None = None  # a second point, from which each score's trend is taken
         self._missed = np.empty(0, np.intp)
+        self._boldness = 1.0  # how far past the cautious horizon a stretch runs
         self._levels = working.problem.penalty.entry_levels
         self._eligible = int(np.isfinite(np.minimum(*self._levels)).sum())
         self._lightest = working.problem.penalty.levels.min(where=working.problem.penalty.weights > 0, initial=np.inf)
@@ -49,17 +49,17 @@ class Screen:
         due, n_kept = np.count_nonzero(distance <= anchor.lam - next_lambda), np.count_nonzero(kept)
         room = max(self._candidates(due), working.size - n_kept)
         left = self._eligible - n_kept
-        chosen, horizon = _nearest(distance, left if left < room + ALL_IF * self._eligible else room)
+        chosen, horizon = _nearest(distance, left if left < room + 0.1 * self._eligible else room)
         evicted = np.flatnonzero(~(kept | chosen[working.columns]))
         chosen[working.columns] = False
         new = np.flatnonzero(chosen)
         working.assign(np.concatenate([evicted, working.size + np.arange(len(new) - len(evicted))]), new)
-        return working.restart(anchor.lam, anchor.beta, anchor.jumped), anchor.lam - BOLD * horizon
+        return working.restart(anchor.lam, anchor.beta, anchor.jumped), anchor.lam - self._boldness * horizon
 
     def _candidates(self, due: int) -> int:
         """How many inactive columns to watch: more make each step dearer, and fewer call for more checks."""
         design, active = self._working.problem.design, len(self._working.active)
-        usual = int(K0 + K1 * design.n_columns**0.5 + K2 * active + K3 / design.n_rows)
+        usual = int(8 + design.n_columns**0.5 + 0.1 * active)
         return usual + min(due, 4 * usual + active)
 
     def count_valid(self, points: list[Point]) -> int:
@@ -84,7 +84,9 @@ class Screen:
                 self._other = Scores(part[valid].lam, scores[valid].astype(float))
                 worst = min(np.count_nonzero(excess > 0), self._candidates(0))
                 self._missed = np.flatnonzero(_nearest(-excess, worst)[0])
+                self._boldness = max(0.6 * self._boldness, 0.8)
                 return first + valid
+        self._boldness = min(1.3 * self._boldness, 2.0)
         return len(points)
 
 

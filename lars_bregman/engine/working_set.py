@@ -24,7 +24,6 @@ from lars_bregman.engine.model import (
 )
 from lars_bregman.engine.problem import Point, Problem
 
-PATIENCE = 1.0
 CALL_COST = 8e4  # the interpreter's share of an iteration, in matrix entries that could be read meanwhile
 
 
@@ -146,7 +145,7 @@ class WorkingSet:
         if len(matrix) > 40:  # for less, appending slot by slot is quicker than calling LAPACK
             with suppress(np.linalg.LinAlgError):
                 adopt(self.model, np.linalg.cholesky(matrix.T, upper=True))
-        health, self._allowance = self.synchronize(lam), PATIENCE * self.refresh_cost
+        health, self._allowance = self.synchronize(lam), 1.5 * self.refresh_cost
         return self.refresh(lam, beta) if health != POSITIVE and state[ROUGH] else health
 
     def _forget_last_step(self) -> None:

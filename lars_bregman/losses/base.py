@@ -88,7 +88,7 @@ class Loss(ABC):
 
     @property
     def scalar_gradient(self) -> Callable[[float, float], float] | None:
-        """Optionally, `gradient` for one row as a module-level function that numba can compile. It speeds small fits."""
+        """Optionally, `gradient` for one row as a module-level function for numba, which speeds up small fits."""
         return None
 
     @quiet

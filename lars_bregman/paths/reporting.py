@@ -39,13 +39,14 @@ def warn(message: str) -> None:
 @contextmanager
 def progress_bar(first: float, last: float, progress: bool | None) -> Iterator[Callable[[float], None]]:
     """Yield a function to call with each λ. The bar runs on log λ, and by default appears only in a long fit."""
-    due = math.inf if progress is False else time.monotonic() + (0.0 if progress else QUIET_SECONDS)
-    last, bar = last or 1e-4 * first, None
+    wait = math.inf if progress is False else 0.0 if progress else QUIET_SECONDS
+    last, bar, started = last or 1e-4 * first, None, None
 
     def report(lam: float) -> None:
-        nonlocal bar
+        nonlocal bar, started
         if bar is None:
-            if time.monotonic() < due:
+            started = started or time.monotonic()  # from the first point, so that compiling does not count
+            if time.monotonic() - started < wait:
                 return
             from tqdm.auto import tqdm
 
