@@ -1,6 +1,7 @@
 """The sandwich covariance and its tests, against statsmodels and against the formulas written out."""
 
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -114,6 +115,13 @@ def test_covariance_has_the_penalty_curvature_and_wald_does_not(penalty, bend, s
     assert_allclose(fit.sandwich().covariance, with_sigma, rtol=1e-8)
     assert_allclose(fit.sandwich().wald("x0").statistic, fit.coef[0] ** 2 / without[1, 1])
     assert "oracle property" in " ".join(fit.sandwich().table().notes)
+
+
+def test_curvature_that_outweighs_the_hessian_is_left_out():
+    fit = bregman_lars(*draw("gaussian"), "gaussian", "scad").at(0.25)
+    at_jump, flat = (replace(fit, penalty_curvature=np.full(len(fit.support), bend)).sandwich() for bend in (-99, 0))
+    assert_allclose(at_jump.covariance, flat.covariance)
+    assert "jumps here" in at_jump.table().notes[0]
 
 
 @pytest.mark.parametrize("model", ["deviance", "probit", "poisson", "gamma", "quadratic"])

@@ -128,8 +128,8 @@ class Sandwich:
     @cached_property
     def covariance(self) -> Floats:
         """The covariance of `estimates`, in the units of X."""
-        bends = np.append(np.zeros(self._columns.first), self.fit.penalty_curvature) / self._columns.spread**2
-        bread = self._columns.to_user_units @ _inverse(self._hessian + np.diag(bends))
+        inverse = self._inverse_hessian if self._inverse_with_penalty is None else self._inverse_with_penalty
+        bread = self._columns.to_user_units @ inverse
         covariance = bread @ self._meat @ bread.T
         return (covariance + covariance.T) / 2
 
@@ -178,7 +178,7 @@ class Sandwich:
         # Orthonormal restrictions keep the solve accurate whatever the columns' means and scales.
         basis, triangle = np.linalg.qr((matrix @ self._columns.to_user_units).T)
         distance = np.linalg.solve(triangle.T, matrix @ self.estimates - values)
-        bread = _inverse(self._hessian) @ basis
+        bread = self._inverse_hessian @ basis
         variances, axes = np.linalg.eigh(bread.T @ self._meat @ bread)
         if variances[0] <= 1e-13 * variances[-1]:
             raise ValueError(
@@ -226,8 +226,23 @@ class Sandwich:
         return self._columns.gram(self._likelihood.curvatures(self._eta))
 
     @cached_property
+    def _inverse_hessian(self) -> Floats:
+        if (inverse := _inverse(self._hessian)) is None:
+            raise ValueError(
+                "The Hessian of this fit is not positive definite, so it has no covariance. Drop columns that are "
+                "collinear on these rows, choose a larger λ, or use lars_bregman.infer."
+            )
+        return inverse
+
+    @cached_property
+    def _inverse_with_penalty(self) -> Floats | None:
+        """(H + Σ)⁻¹, which does not exist where a SCAD or MCP path is about to jump."""
+        bends = np.append(np.zeros(self._columns.first), self.fit.penalty_curvature) / self._columns.spread**2
+        return _inverse(self._hessian + np.diag(bends))
+
+    @cached_property
     def _leverages(self) -> Floats:
-        return self._likelihood.curvatures(self._eta) * self._columns.quadratic_forms(_inverse(self._hessian))
+        return self._likelihood.curvatures(self._eta) * self._columns.quadratic_forms(self._inverse_hessian)
 
     @cached_property
     def _meat(self) -> Floats:
@@ -280,19 +295,19 @@ class Sandwich:
                 f"Valid only under the oracle property, by which the {self.fit.penalty} penalty has found the true "
                 "columns and does not shrink them; otherwise use infer."
             )
+        if self._inverse_with_penalty is None:
+            method += " The path jumps here, so the penalty's curvature is left out."
         if self.kind == "HC0" and self._leverages.max() > FULL_LEVERAGE:
             return method, condition, 'One row determines a coefficient, whose HC0 error is too small: see "model".'
         return method, condition
 
 
-def _inverse(hessian: Floats) -> Floats:
+def _inverse(hessian: Floats) -> Floats | None:
+    """None unless the matrix is positive definite."""
     sizes = np.sqrt(np.abs(hessian.diagonal()))
     scale = np.outer(sizes, sizes)
     if np.isfinite(hessian).all() and sizes.all():
         values, vectors = np.linalg.eigh(hessian / scale)
         if values.min(initial=1.0) > 1e-13:
             return (vectors / values) @ vectors.T / scale
-    raise ValueError(
-        "The Hessian of this fit is not positive definite, so it has no covariance: its columns are collinear on "
-        "these rows, or a SCAD or MCP path jumps here. Choose another λ, or use lars_bregman.infer."
-    )
+    return None

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
+from scipy import sparse
 
 from lars_bregman._types import Floats, Indices
 from lars_bregman.design import standardized
@@ -62,7 +63,7 @@ class HeldOut:
         self._beta = self._columns.coefficients(fit.intercept, fit.values)
         self._eta = self._columns.linear_predictor(self._beta)
         self._information = self._likelihood.information(self._eta)
-        self._inverse = np.linalg.inv(self._columns.gram(self._information))
+        self._inverse = self._inverse_gram(self._information)
         rounding = 1e-16 * self._information.sum() * self._eta.var()  # an exact fit leaves only rounding errors
         self._dispersion = max(self._likelihood.dispersion(self._eta, len(self._beta)), rounding)
 
@@ -81,7 +82,7 @@ class HeldOut:
         low, high = np.fmin(wald, one_step), np.fmax(wald, one_step)
         in_doubt = (low < AGREEMENT * high) & (high > DOUBTFUL[0]) & (low < DOUBTFUL[1])
         for position in np.flatnonzero(in_doubt | np.isnan(one_step) & (low < DOUBTFUL[1])):
-            low[position] = self._exact_score(position)
+            low[position] = self._exact_score(int(position))
         return np.nan_to_num(low, nan=0.0)
 
     def estimates_and_errors(self, rng: np.random.Generator) -> tuple[Floats, Floats]:
@@ -105,6 +106,9 @@ class HeldOut:
         step = max(1, HELD_ENTRIES // 4 // max(width, len(self._eta)))
         return (np.arange(start, min(start + step, count)) for start in range(0, count, step))
 
+    def _inverse_gram(self, weights: Floats) -> Floats:
+        return np.asarray(np.linalg.inv(self._columns.gram(weights)), float)
+
     def _directions(self, inverse: Floats, positions: Indices) -> Floats:
         """What is left of each of these columns after its weighted regression on the others."""
         return self._columns.combine(inverse[positions] / inverse[positions, positions, None])
@@ -126,7 +130,7 @@ class HeldOut:
         others = submatrix(data.X, None, np.delete(np.arange(len(self.tested)), position))
         fit = unpenalized_fit(data, others, self._likelihood.loss, self._fit_intercept)
         eta = columns.linear_predictor(columns.coefficients(fit.intercept, np.insert(fit.coef, position, 0.0)))
-        inverse = np.linalg.inv(columns.gram(self._likelihood.information(eta)))
+        inverse = self._inverse_gram(self._likelihood.information(eta))
         return float(self._score(eta, self._directions(inverse, np.array([position + columns.first])))[0])
 
     @np.errstate(divide="ignore", invalid="ignore")
@@ -151,7 +155,7 @@ class HeldOut:
         estimable = (design.spread > 0) & (left > 1e-7 * total)
         return np.where(estimable, estimates, 0.0), np.where(estimable, errors, np.inf)
 
-    def _sketch(self, scores: Floats, rng: np.random.Generator) -> Floats:
+    def _sketch(self, scores: Floats, rng: np.random.Generator) -> sparse.csr_array:
         """The scores, with each row or group given a random sign and one of a few rows of a sparse matrix.
 
         The squared products of a column with those rows sum, on average, to its sandwich variance.

@@ -50,7 +50,7 @@ class HypothesisTest:
 
 def read_hypothesis(fit: Fit, A: Any, value: Any, spread: Floats) -> tuple[Floats, Floats]:
     """The matrix and right-hand side of Aβ = value. `spread` is that of each coefficient's column."""
-    parts = [A] if isinstance(A, str | Mapping) or not isinstance(A, Iterable) else list(A)
+    parts: list[Any] = [A] if isinstance(A, str | Mapping) or not isinstance(A, Iterable) else list(A)
     if parts and all(isinstance(part, str) for part in parts):
         positions = list(dict.fromkeys(position for name in parts for position in _positions(fit, name)))
         matrix = np.eye(len(spread))[positions]

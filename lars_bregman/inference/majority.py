@@ -1,4 +1,4 @@
-"""Combine the splits: reject what most of them reject (Meinshausen, Meier and Bühlmann, 2009)."""
+"""Combine the splits: reject what most of them reject."""
 
 import numpy as np
 from scipy import special

@@ -105,6 +105,6 @@ class Study:
 def _default_size(loss: Loss, y: Floats) -> int:
     """How many columns half of the rows can refit. Rows at one end of the range of y tell little without others."""
     escape = loss.escape(y)
-    rows = min(len(y), 4 * np.count_nonzero(escape != -1), 4 * np.count_nonzero(escape != 1)) / 2
+    rows = min(len(y), *(4 * int((escape != side).sum()) for side in (-1, 1))) / 2
     size = min(np.clip(rows / 10, rows**0.5, 3 * rows**0.5), len(y) // 2 - SPARE_ROWS, MOST_FEATURES)
     return max(round(float(size)), 1)
