@@ -10,9 +10,21 @@ Function = TypeVar("Function", bound=Callable[..., object])
 _OPTIONS = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
+def _can_cache() -> bool:
+    """Whether numba finds a folder to write to. Without one, each process compiles anew."""
+    try:
+        numba.njit(cache=True)(_can_cache)
+    except RuntimeError:
+        return False
+    return True
+
+
+CACHE = _can_cache()
+
+
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls."""
-    return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
+    return cast(Function, numba.njit(cache=CACHE, nogil=True, **_OPTIONS)(function))
 
 
 def subroutine(function: Function) -> Function:

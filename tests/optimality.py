@@ -31,7 +31,7 @@ LOSSES = {
     "tweedie": (losses.Tweedie(1.5), lambda y, eta: np.exp(eta / 2) - _times_exp(y, -eta / 2)),
     "negative binomial": (
         losses.NegativeBinomial(size=3),
-        lambda y, eta: (3 + y) * special.expit(eta - np.log(3)) - y,
+        lambda y, eta: 3 * (np.exp(eta) - y) / (np.exp(eta) + 3),
     ),
 }
 

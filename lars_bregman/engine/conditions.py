@@ -33,7 +33,7 @@ def residuals(model: Model, lam: float, beta: Floats, gradient: Floats) -> tuple
     free = pinned = total = 0.0
     for j in range(len(beta)):
         piece = pieces[j, slots[j].piece]
-        total += gradient[j]
+        total += gradient[j] + beta[j]
         if piece.pinned:
             over, under = gradient[j] + limit(piece, 1.0, lam), gradient[j] + limit(piece, -1.0, lam)
             residual = over if over < 0.0 else under if under > 0.0 else 0.0

@@ -51,7 +51,7 @@ def _error(model: Model, lam: float, tolerance: float, beta: Floats, gradient: F
         miss = abs(residual) if inside else abs(residual) + tolerance
         error = miss if miss > error else error
     for j in range(uint64(len(beta))):
-        total += gradient[j]
+        total += gradient[j] + beta[j]
     return error if abs(total) < np.inf else np.inf
 
 

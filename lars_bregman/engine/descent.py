@@ -21,20 +21,22 @@ from lars_bregman.engine.model import (
     Model,
 )
 
-WORK_LIMIT = 3e8  # entries of the factor read in one call, so that an interrupt is soon noticed
+WORK_LIMIT = 3e9  # entries read in one call, so that an interrupt is soon noticed
 MOST_PLAIN_STEPS = 10  # one is enough unless the factor is inexact, and then the caller should renew it
 
 
 @subroutine
-def _admit(model: Model, m: int, lam: float, worst: float, tolerance: float) -> None:
+def _admit(model: Model, m: int, lam: float, worst: float, tolerance: float, budget: float) -> float:
     """Free the slots that violate their limits most, lowest column first.
 
     One in the span of the active set waits, unless nothing else enters: then it is let in to displace another.
+    Returns what is left of the budget of work.
     """
     _, _, _, slots, pieces, _, work = model
-    least = 0.25 * (worst if worst > tolerance else tolerance)
+    least = 0.1 * worst if 0.1 * worst > 0.25 * tolerance else 0.25 * tolerance
     entered, waiting, waiting_piece, previous = False, -1, 0, -1
-    while True:
+    while budget > 0.0:
+        budget -= 0.5 * model.state[SIZE] ** 2
         slot = -1
         for j in range(m):
             column = slots[j].column
@@ -53,6 +55,7 @@ def _admit(model: Model, m: int, lam: float, worst: float, tolerance: float) -> 
         entry.piece = pinned_at
     if not entered and waiting >= 0:
         slots[waiting].piece = waiting_piece
+    return budget
 
 
 @subroutine
@@ -116,15 +119,18 @@ def descend(
         update[j], predicted[j] = beta[j], gradient[j] + ahead * work[DEFECT, j]
     changed = locate(model, lam, beta)
     outdated, may_admit, plain_steps = True, True, 0
-    for _ in range(int(2 + WORK_LIMIT / (m * m + 3e4))):
+    budget = WORK_LIMIT
+    while budget > 0.0:
+        budget -= 3e5 + 3.0 * m * state[SIZE]
         if outdated:
             synchronize(model, m, lam)
         free, pinned = residuals(model, lam, update, predicted)
         solved = pinned <= 0.25 * tolerance and (state[HEALTH] == POSITIVE or free <= 0.25 * tolerance)
-        if (solved and plain_steps) or plain_steps > MOST_PLAIN_STEPS:
+        if (solved and plain_steps) or plain_steps > MOST_PLAIN_STEPS or free == np.inf:
             break
         if may_admit and pinned > 0.25 * tolerance and free <= 0.01 * pinned:
-            _admit(model, m, lam, pinned, tolerance)
+            # Some work is held back for the steps that must follow.
+            budget = 0.5 * budget + _admit(model, m, lam, pinned, tolerance, 0.5 * abs(budget) + 1.0)
             changed, outdated, may_admit, plain_steps = True, True, False, 0
             continue
         for j in range(m):  # the forward solve skips exact zeros

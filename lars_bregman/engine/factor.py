@@ -16,6 +16,7 @@ from lars_bregman.engine.model import (
     DEFECT,
     HEALTH,
     INDEFINITE,
+    LAST_DEFECT,
     PACKED,
     POSITIVE,
     REMEMBERED,
@@ -105,14 +106,24 @@ def newton(model: Model, m: int) -> None:
 
 
 @kernel
-def learn_defect(model: Model, length: float, start: Solution, end: Solution) -> None:
-    """Set DEFECT from a step of this length between two points."""
+def hessian_times(model: Model, beta: Floats) -> Floats:
+    """The product as a view of CHANGE. It reads only the rows where `beta` is not 0."""
+    for j in range(len(beta)):
+        model.work[STEP, j] = beta[j]
+    find_change(model, len(beta))
+    return model.work[CHANGE, : len(beta)]
+
+
+@kernel
+def learn_defect(model: Model, length: float, start: Solution, end: Solution, growth: float) -> None:
+    """Set DEFECT from a step of this length between two points, plus `growth` times its change since the last step."""
     work, m = model.work, len(start[1])
     for j in range(m):
         work[STEP, j] = end[1][j] - start[1][j]
     find_change(model, m)
     for j in range(m):
-        work[DEFECT, j] = (end[2][j] - start[2][j] - work[CHANGE, j]) / length
+        defect = (end[2][j] - start[2][j] - work[CHANGE, j]) / length
+        work[DEFECT, j], work[LAST_DEFECT, j] = defect + growth * (defect - work[LAST_DEFECT, j]), defect
 
 
 @subroutine
@@ -136,7 +147,7 @@ def append(model: Model, slot: int, lam: float, sound: int) -> bool:
         pivot -= work[PACKED, i] * work[PACKED, i]
     if sound >= 0:
         if state[HEALTH] != INDEFINITE:
-            state[HEALTH] = SINGULAR if pivot > -1e-8 * scale else INDEFINITE
+            state[HEALTH] = SINGULAR if pivot > -(1e-8 + _least_pivot(model)) * scale else INDEFINITE
         entry.placed, pivot = DAMPED, 1e-4 * scale
     elif pivot > _least_pivot(model) * scale:
         entry.placed = entry.piece

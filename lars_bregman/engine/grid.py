@@ -1,12 +1,13 @@
 """Solve at given values of λ, without locating knots."""
 
 import math
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 
 import numpy as np
 
 from lars_bregman._types import Floats
 from lars_bregman.engine.factor import learn_defect
+from lars_bregman.engine.glide import glide
 from lars_bregman.engine.problem import Point
 from lars_bregman.engine.separation import Destination
 from lars_bregman.engine.settle import settle
@@ -25,6 +26,16 @@ class GridWalk:
         # A concave penalty has many local minima, and short steps keep to the branch that the exact path takes.
         self._reach = 0.4 if working.problem.is_convex else 0.1
         self._last_length = 0.0
+        lengths = np.append(np.inf, np.log(lambdas[:-1] / lambdas[1:]))
+        tolerance = working.problem.tolerance
+        tolerances, ahead = (
+            np.maximum(tolerance.rate * lambdas, tolerance.floor),
+            np.minimum(lengths, 1.5 * np.roll(lengths, 1)),
+        )
+        self._steps = np.column_stack([lambdas, tolerances, lengths, ahead])
+        # For each λ, the first from it on that is too far below the one before to be reached without waypoints.
+        gaps = np.append(np.flatnonzero(lengths > -math.log(1 - self._reach)), len(lambdas))
+        self._next_gap = gaps[gaps.searchsorted(np.arange(len(lambdas)))]
 
     def _target(self, point: Point) -> float:
         return self._rising[max(bisect_left(self._rising, point.lam) - 1, 0)]
@@ -33,13 +44,36 @@ class GridWalk:
         """A λ that screening must cover, whatever else it does."""
         return max(self._target(point), (1 - self._reach) * point.lam)
 
-    def advance(self, point: Point) -> Point:
-        """The next point below `point`."""
+    def advance(self, point: Point, horizon: float) -> list[Point]:
+        """One or more next points below `point`, of which only the first may lie below `horizon`."""
         working, target = self._working, self._target(point)
         if point.lam <= target:
             raise PathEnds(Reason.COMPLETE)
         if working.is_overdue:
-            working.refresh(point.lam, point.beta, exact=False)
+            working.refresh(point.lam, point.beta)
+        may_glide = working.inline[0] and working.problem.is_convex and working.size <= self._max_features
+        return (may_glide and self._glide(point, horizon)) or [self._step(point, target)]
+
+    def _glide(self, point: Point, horizon: float) -> list[Point]:
+        working, size = self._working, self._working.size
+        first = len(self._rising) - bisect_left(self._rising, point.lam)
+        if first == 0 or self._steps[first - 1, 0] != point.lam:
+            return []
+        last = min(len(self._rising) - bisect_right(self._rising, horizon), self._next_gap[first], first + 32)
+        if last <= first:
+            return []
+        steps = self._steps[first:last]
+        solutions, pieces = np.empty((len(steps) + 1, 2, size)), np.empty((len(steps), size), np.int32)
+        solutions[0], iterations = point[1:3], np.empty(len(steps), np.intp)
+        count = glide(working.model, working.inline, steps, working.allowance, solutions, pieces, iterations)
+        working.pieces[:] = pieces[count - 1] if count else point.pieces
+        for used in iterations[:count].tolist():
+            working.charge(used)
+        self._last_length = steps[max(count - 1, 0), 2]
+        return list(map(Point, steps[:count, 0].tolist(), solutions[1:, 0], solutions[1:, 1], pieces))
+
+    def _step(self, point: Point, target: float) -> Point:
+        working = self._working
         lam = self._destination.floor(point, target, self._reach, eventless=True)
         length = math.log(point.lam / lam) if lam > 0 and not working.rows.loss.is_quadratic else 0.0
         end = settle(working, point, lam, working.problem.tolerance.at(lam), min(length, 1.5 * self._last_length))
@@ -48,6 +82,6 @@ class GridWalk:
             if np.count_nonzero(end.beta[penalized]) > self._max_features:
                 raise PathEnds(Reason.MAX_FEATURES)
         if length:
-            learn_defect(working.model, length, point[:3], end[:3])
+            learn_defect(working.model, length, point[:3], end[:3], 1.0)
         self._last_length = length
         return end

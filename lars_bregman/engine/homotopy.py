@@ -5,7 +5,7 @@ import numpy as np
 from lars_bregman.engine.corrector import FIRST_FALL, LANDED, NEEDS_GRADIENT, correct
 from lars_bregman.engine.events import NEEDS_EXACT_HESSIAN, PASSED, pass_events
 from lars_bregman.engine.inspection import inspect_step
-from lars_bregman.engine.model import INDEFINITE, NO_EVENT, NOTES, TANGENT, TARGET, Solution
+from lars_bregman.engine.model import HEALTH, INDEFINITE, NO_EVENT, NOTES, TANGENT, TARGET, Solution
 from lars_bregman.engine.problem import Point, Tolerance
 from lars_bregman.engine.separation import Destination
 from lars_bregman.engine.settle import settle
@@ -34,6 +34,7 @@ class Homotopy:
         levels = working.problem.penalty.levels
         self._resolution = 20 * working.problem.tolerance.floor / float(levels[np.isfinite(levels)].max())
         self._eventless = False
+        self._tied = False  # whether events have ever shared a knot
         self._hops = 0  # in a row
         self._setbacks = 0  # since the last event
         self._tolerance = working.problem.tolerance
@@ -44,16 +45,18 @@ class Homotopy:
         """A λ that screening must cover, whatever else it does."""
         return point.lam
 
-    def advance(self, point: Point) -> Point:
-        """The next point below `point`."""
+    def advance(self, point: Point, horizon: float) -> list[Point]:
+        return [self._step(point)]
+
+    def _step(self, point: Point) -> Point:
         working = self._working
         if point.lam <= self._last:
             raise PathEnds(Reason.COMPLETE)
         tolerance = self._tolerance.at(point.lam)
         if working.is_overdue:
-            working.refresh(point.lam, point.beta, exact=False)
+            working.refresh(point.lam, point.beta)
         floor = self._last if self._linear else self._destination.floor(point, self._last, REACH, self._eventless)
-        first_failure, refreshed = True, working.is_fresh(point.beta)
+        first_failure, refreshed = True, working.is_fresh(point.beta, exact=self._convex)
         while self._pass_events(point, tolerance):
             if working.size > self._max_features and self._selected() > self._max_features:
                 raise PathEnds(Reason.MAX_FEATURES)
@@ -70,8 +73,8 @@ class Homotopy:
             try_shorter_first = first_failure and share > 0
             if refreshed or try_shorter_first:
                 self._longest = min(max(share, 0.3), 0.7) * float(working.model.work[NOTES, FIRST_FALL])
-            if not try_shorter_first and not working.is_fresh(point.beta):
-                working.refresh(point.lam, point.beta)
+            if not try_shorter_first and not working.is_fresh(point.beta, exact=self._convex):
+                working.refresh(point.lam, point.beta, exact=self._convex)
             first_failure, refreshed = False, refreshed or not try_shorter_first
         return self._hop(point) if self._tolerance is working.problem.tolerance else self._tighten(point)
 
@@ -90,12 +93,15 @@ class Homotopy:
         """Pass every limit that is due at `point`. Returns whether a curve leads on from there."""
         working, (lam, beta, gradient) = self._working, point[:3]
         while True:
-            outcome, passed = pass_events(working.model, lam, tolerance, beta, gradient, working.is_fresh(beta))
+            exact = working.is_fresh(beta, exact=True)
+            outcome, passed = pass_events(working.model, lam, tolerance, beta, gradient, exact)
             if passed:
-                self._previous = None
+                self._previous, self._tied = None, self._tied or passed > 1
             if outcome != NEEDS_EXACT_HESSIAN:
                 return outcome == PASSED
-            working.refresh(lam, beta)
+            suspect = working.model.state[HEALTH] == INDEFINITE  # single precision is enough to confirm that
+            if (suspect and working.is_fresh(beta)) or working.refresh(lam, beta, exact=not suspect) == INDEFINITE:
+                return False
 
     def _distance_to_fold(self, point: Point) -> float:
         """Most of the way to where a local minimum ends. Near there, the inverse squared speed is linear in λ."""
@@ -127,8 +133,10 @@ class Homotopy:
         if self._linear:
             return 1.0, 0.0
         share, strayed, bow = inspect_step(self._working.model, tolerance, start[:3], end)
-        # Far from the tangent, the point may lie on another branch or be a saddle.
-        doubtful = not self._convex and share == 1 and strayed > 0.15 and bow > tolerance
+        # Far from the tangent, the point may lie on another branch or be a saddle. Where columns are interchangeable,
+        # a minimum can also turn into a saddle without any bend in the path.
+        strayed *= bow > tolerance
+        doubtful = not self._convex and share == 1 and (strayed > 0.15 or self._tied)
         if doubtful and (strayed > 0.6 or self._working.refresh(end[0], end[1]) == INDEFINITE):
             return 0.0, bow
         return share, bow

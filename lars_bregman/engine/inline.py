@@ -9,7 +9,7 @@ import numpy as np
 from numba import uint64
 from numba.extending import intrinsic
 
-from lars_bregman._compile import kernel
+from lars_bregman._compile import CACHE, kernel
 from lars_bregman._types import Floats
 
 # The address of the loss's derivative, or 0; the columns; and the rows y, weights, base and a scratch row.
@@ -22,7 +22,7 @@ _DERIVATIVE = numba.float64(numba.float64, numba.float64)
 
 @cache
 def compiled(derivative: Callable[[float, float], float]) -> Any:
-    return numba.cfunc(_DERIVATIVE, cache=True, error_model="numpy")(derivative)
+    return numba.cfunc(_DERIVATIVE, cache=CACHE, error_model="numpy")(derivative)
 
 
 @intrinsic

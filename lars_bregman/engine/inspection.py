@@ -49,5 +49,5 @@ def inspect_step(model: Model, tolerance: float, start: Solution, end: Solution)
                 if first - bow * lowest * lowest < -1.1 * tolerance and lowest < share:
                     share = lowest
     if share == 1.0 and fall > 1e-5 * start[0]:  # a shorter step is mostly correction
-        learn_defect(model, fall, start, end)
+        learn_defect(model, fall, start, end, 0.0)
     return share, (strayed / (moved + 1e-300)) ** 0.5, largest

@@ -26,6 +26,7 @@ class Screen:
         self._latest = start
         self._other: Scores | None = None  # a second point, from which each score's trend is taken
         self._missed = np.empty(0, np.intp)
+        self._last_anchor = np.nan
         self._boldness = 1.0  # how far past the cautious horizon a stretch runs
         self._levels = working.problem.penalty.entry_levels
         self._eligible = int(np.isfinite(np.minimum(*self._levels)).sum())
@@ -42,12 +43,14 @@ class Screen:
         working.synchronize(anchor.lam)
         distance = _distance_to_entry(*self._latest, *(self._other or self._latest), *self._levels)
         kept = anchor.pieces != working.problem.penalty.zero
-        if len(self._missed):  # evicting nothing after a miss guarantees progress
+        if anchor.lam == self._last_anchor:  # evicting nothing until the path moves on guarantees that it does
             kept[:] = True
-            distance[self._missed] = -np.inf
+        distance[self._missed], self._last_anchor = -np.inf, anchor.lam
         distance[working.columns[kept]] = np.inf
         due, n_kept = np.count_nonzero(distance <= anchor.lam - next_lambda), np.count_nonzero(kept)
-        room = max(self._candidates(due), working.size - n_kept)
+        room = max(
+            len(self._missed) if kept.all() and len(self._missed) else self._candidates(due), working.size - n_kept
+        )
         left = self._eligible - n_kept
         chosen, horizon = _nearest(distance, left if left < room + 0.1 * self._eligible else room)
         evicted = np.flatnonzero(~(kept | chosen[working.columns]))
@@ -59,7 +62,8 @@ class Screen:
     def _candidates(self, due: int) -> int:
         """How many inactive columns to watch: more make each step dearer, and fewer call for more checks."""
         design, active = self._working.problem.design, len(self._working.active)
-        usual = int(8 + design.n_columns**0.5 + 0.1 * active)
+        usual = int(max(8 + design.n_columns**0.5, 800 / design.n_rows**0.5) + 0.1 * active)
+        usual *= 1 if self._working.problem.is_convex else 2  # a jump reaches far
         return usual + min(due, 4 * usual + active)
 
     def count_valid(self, points: list[Point]) -> int:
@@ -80,8 +84,11 @@ class Screen:
             valid = _count_valid(scores, margins, down, up, excess)
             if valid:
                 self._other, self._latest = start, Scores(part[valid - 1].lam, scores[valid - 1].astype(float))
+            if part[-1].jumped:
+                self._other = None  # a jump is no trend
             if valid < len(part):
-                self._other = Scores(part[valid].lam, scores[valid].astype(float))
+                beyond = Scores(part[valid].lam, scores[valid].astype(float))
+                self._latest, self._other = (beyond, None) if part[valid].jumped else (self._latest, beyond)
                 worst = min(np.count_nonzero(excess > 0), self._candidates(0))
                 self._missed = np.flatnonzero(_nearest(-excess, worst)[0])
                 self._boldness = max(0.6 * self._boldness, 0.8)

@@ -53,7 +53,8 @@ def _iterate(
     model, beta, gradient = working.model, start.beta, start.gradient
     convex, quadratic = working.problem.is_convex, working.rows.loss.is_quadratic
     model.state[REMEMBERED] = 0
-    best = radius = np.inf
+    # Where a fit can diverge, the link is like a logarithm, and a step of many units in η only invites underflow.
+    best, radius = np.inf, 10.0 if may_diverge else np.inf
     since_refresh, failure = 0, Reason.STALLED
     for iteration in range(1, MOST_ITERATIONS):
         trial = descend(model, lam, tolerance, beta, gradient, ahead, radius)
@@ -73,18 +74,18 @@ def _iterate(
             if (stale and not working.problem.is_linear) or working.needs_precision:
                 if may_diverge and len(columns := separating_columns(working, beta * _unpenalized(working, lam))):
                     raise PathEnds(Reason.DIVERGED, columns)
-                working.refresh(lam, beta, exact=False)
+                working.refresh(lam, beta)
                 since_refresh = 0
         else:
             failure = Reason.DOMAIN if error == np.inf else Reason.STALLED
             locate(model, lam, beta)
             model.state[REMEMBERED] = 0
-            if not ahead and working.is_fresh(beta):
-                radius = (0.3 if error < np.inf else 0.03) * min(radius, np.abs(trial - beta).max())
-                if not radius > 1e-15 * np.abs(beta).max():
+            if not ahead and working.is_fresh(beta, exact=convex):
+                radius = (0.3 if error < np.inf else 0.03) * float(np.fmin(radius, np.abs(trial - beta).max()))
+                if not 1e-15 * np.abs(beta).max() < radius < np.inf:
                     break
             elif not ahead:
-                working.refresh(lam, beta)
+                working.refresh(lam, beta, exact=convex)
         ahead = 0.0
     return beta, gradient, failure
 

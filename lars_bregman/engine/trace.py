@@ -49,9 +49,11 @@ def _follow(
     points: list[Point] = []
     try:
         while not points or endless or (follower.next_lambda(point) > horizon and len(points) < LONGEST_STRETCH):
-            point = follower.advance(point)
-            points.append(point)
+            points += follower.advance(point, horizon)
+            point = points[-1]
             report(point.lam)
+            if point.jumped and not endless:  # every score has moved, so screening must begin anew
+                break
     except PathEnds as ending:
         return points, ending.with_traceback(None)
     return points, None

@@ -8,13 +8,13 @@ from numpy.typing import NDArray
 
 from lars_bregman._compile import kernel
 from lars_bregman._types import Floats, Indices
-from lars_bregman.engine.factor import adopt, gather, synchronize
+from lars_bregman.engine.factor import adopt, gather, hessian_times, synchronize
 from lars_bregman.engine.inline import MOST_ENTRIES, MOST_ROWS, NOT_INLINE, compiled, evaluate
 from lars_bregman.engine.model import (
     DEFECT,
     HEALTH,
+    LAST_DEFECT,
     NO_EVENT,
-    POSITIVE,
     ROUGH,
     SINGULAR,
     SIZE,
@@ -47,7 +47,7 @@ class WorkingSet:
         self._curvatures = self.rows.curvatures(0.0) if self._quadratic else np.empty(0)
         self._new_slots = np.empty(0, np.intp)
         self._ill_conditioned = False
-        self._debt = self._allowance = 0.0
+        self._debt = self._affordable = 0.0
         self._fewest = np.inf
         self._view_slots()
 
@@ -83,7 +83,7 @@ class WorkingSet:
             self._forget_last_step()
             self.synchronize(lam)
         else:
-            self.refresh(lam, beta, exact=False)
+            self.refresh(lam, beta)
         return self.point(lam, beta, self.gradient(beta), jumped=jumped)
 
     def _extend(self, slots: Indices) -> None:
@@ -102,8 +102,8 @@ class WorkingSet:
             gradient = np.empty(self.size)
             evaluate(self.inline, beta, gradient)
             return gradient
-        if self._quadratic and self.size**2 < 2 * self.block.entries:
-            return self._gradient_at_zero + self.hessian @ beta
+        if self._quadratic and self.size * self.model.state[SIZE] < 2 * self.block.entries:
+            return hessian_times(self.model, beta) + self._gradient_at_zero
         return self.block.project(self.rows.scores(self.block.combine(beta)))
 
     @property
@@ -120,15 +120,15 @@ class WorkingSet:
     def synchronize(self, lam: float) -> int:
         return synchronize(self.model, self.size, lam)
 
-    def is_fresh(self, beta: Floats) -> bool:
-        """Whether the local quadratic is the exact one at `beta`."""
-        return (beta is self._refreshed_at and not self.model.state[ROUGH]) or self.problem.is_linear
+    def is_fresh(self, beta: Floats, exact: bool = False) -> bool:
+        """Whether the local quadratic was made at `beta`, and if `exact`, in double precision."""
+        return (beta is self._refreshed_at and not (exact and self.model.state[ROUGH])) or self.problem.is_linear
 
     @property
     def needs_precision(self) -> bool:
         return bool(self.model.state[ROUGH] and self.model.state[HEALTH] == SINGULAR)
 
-    def refresh(self, lam: float, beta: Floats, exact: bool = True) -> int:
+    def refresh(self, lam: float, beta: Floats, exact: bool = False) -> int:
         """Make the local quadratic at `beta` and factor it anew. Returns the factor's health.
 
         Unless it must be `exact`, single precision serves, for as long as the active columns are far from dependent.
@@ -145,11 +145,11 @@ class WorkingSet:
         if len(matrix) > 40:  # for less, appending slot by slot is quicker than calling LAPACK
             with suppress(np.linalg.LinAlgError):
                 adopt(self.model, np.linalg.cholesky(matrix.T, upper=True))
-        health, self._allowance = self.synchronize(lam), 1.5 * self.refresh_cost
-        return self.refresh(lam, beta) if health != POSITIVE and state[ROUGH] else health
+        health, self._affordable = self.synchronize(lam), 1.5 * self.refresh_cost
+        return self.refresh(lam, beta) if self.needs_precision else health
 
     def _forget_last_step(self) -> None:
-        self.model.work[DEFECT], self.model.state[TARGET] = 0.0, NO_EVENT
+        self.model.work[DEFECT : LAST_DEFECT + 1], self.model.state[TARGET] = 0.0, NO_EVENT
 
     def charge(self, iterations: int) -> None:
         self._fewest = min(self._fewest, iterations)
@@ -164,8 +164,13 @@ class WorkingSet:
         return refresh / ((0.3 if self.inline[0] else 1.0) * CALL_COST + 2 * self.block.entries + 2 * active * size)
 
     @property
+    def allowance(self) -> float:
+        """How many more iterations may be wasted before a refresh."""
+        return self._affordable - self._debt
+
+    @property
     def is_overdue(self) -> bool:
-        return self._debt > self._allowance and not self.problem.is_linear
+        return self._debt > self._affordable and not self.problem.is_linear
 
 
 @kernel

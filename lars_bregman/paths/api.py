@@ -97,9 +97,4 @@ def bregman_lars(
     )
     path = Training(data, options).path()
     path.warn_of_early_end()
-    if not len(path.lambdas):
-        raise ValueError(
-            f"The path ends at λ = {path.curve.lambdas[-1]:g}, above all of lambdas: {path.stop_reason}. "
-            "Give larger values."
-        )
     return path

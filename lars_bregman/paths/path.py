@@ -94,12 +94,7 @@ class Path:
     @cached_property
     def coefficients(self) -> Floats:
         """One row for each of `lambdas` and one column for each feature, in the units of X."""
-        rows, columns = self.sparse_coefficients.shape
-        if rows * columns > LARGEST_DENSE_VIEW:
-            raise ValueError(
-                f"The dense coefficients of {rows:,} points and {columns:,} features would take "
-                f"{8e-9 * rows * columns:.0f} GB. Use path.sparse_coefficients, or path.at(lam) for one fit."
-            )
+        self._check_dense_size(len(self.penalty_weights), "features", "path.sparse_coefficients, or path.at(lam).coef")
         return self.sparse_coefficients.toarray()
 
     @property
@@ -160,6 +155,9 @@ class Path:
 
     def linear_predictor(self, X: Any, offset: Any = None) -> Floats:
         """One column of η for each of `lambdas`."""
+        self._check_dense_size(
+            next(iter(getattr(X, "shape", ())), 0), "rows", "path.at(lam).predict, or fewer rows at a time"
+        )
         coefficients = self.curve.coefficients[self.points].toarray().T
         return self.curve.predictor.linear(X, offset, self.curve.columns, coefficients, self.intercepts)
 
@@ -186,9 +184,18 @@ class Path:
 
         return plot_path(self, **options)
 
+    def _check_dense_size(self, length: int, unit: str, remedy: str) -> None:
+        if (entries := len(self.lambdas) * length) > LARGEST_DENSE_VIEW:
+            raise ValueError(
+                f"A dense array for {len(self.lambdas):,} values of λ and {length:,} {unit} would take "
+                f"{8e-9 * entries:.0f} GB. Use {remedy}."
+            )
+
     def warn_of_early_end(self) -> None:
-        """Warn if the path stopped for a reason that neither the data nor the options gave."""
+        """Warn if the path stopped for a reason that neither the data nor the options gave; raise if it is empty."""
         reason, last = self.curve.record.ending.reason, self.curve.lambdas[-1]
+        if not len(self.lambdas):
+            raise ValueError(f"The path ends at λ = {last:g}, above all of lambdas: {self.stop_reason}. {self._way_on}")
         if reason is Reason.STALLED:
             warn(f"The path stopped at λ = {last:g}: {self.stop_reason}.")
         elif reason is Reason.MAX_FEATURES and self.curve.options.max_features is None:

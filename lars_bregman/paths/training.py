@@ -23,6 +23,7 @@ from lars_bregman.penalties import AdaptiveL1
 from lars_bregman.penalties.pieces import PiecewisePenalty, Stretch
 
 DEFAULT_KAPPA_SHARE = 0.1
+MOST_UNPENALIZED = 10_000
 
 
 class Training:
@@ -102,6 +103,11 @@ class Training:
                 )
         weights[options.unpenalized] = 0.0
         weights[(spread == 0) | (lower == upper)] = np.inf
+        if (count := np.count_nonzero(weights == 0)) > MOST_UNPENALIZED:
+            raise ValueError(
+                f"{count:,} columns are unpenalized, but at most {MOST_UNPENALIZED:,} can be: they share one dense "
+                "Hessian. Penalize them, or merge rare levels."
+            )
         spread = np.where(spread > 0, spread, 1.0)
         return PiecewisePenalty(
             penalty.shape,
@@ -122,8 +128,8 @@ class Training:
                 ) from None
             names = name_columns(ending.columns, self.data.schema) or "the intercept and offset"
             raise SeparationError(
-                f"The data are separated by {names}, so no finite unpenalized coefficients exist. "
-                "Penalize or drop these columns, or merge rare levels."
+                f"The data are separated by {names}, so no finite unpenalized coefficients exist. Keep these columns "
+                "penalized, or drop them (before a refit, by taking a larger λ), or merge rare levels."
             ) from None
 
     @cached_property
