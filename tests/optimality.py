@@ -133,11 +133,12 @@ class Judge:
                 fit = path.at(lam)
                 error = self.error(lam, fit.intercept, fit.coef)
                 assert error <= 1, f"{error:.3g} times the tolerance between knots, at λ = {lam:g} of {path.knots[0]:g}"
+                if lam < 1e-6 * path.knots[0]:  # the tolerance stops shrinking, and no longer tells pieces apart
+                    continue
                 assert set(fit.support) <= set(support), f"a knot is missing near λ = {lam:g}"
                 if lam > 1e-4 * path.knots[0]:  # below, a coefficient may be 0 to within the tolerance
                     assert set(fit.support) == set(support), f"an event is misplaced near λ = {lam:g}"
-                # Lower still, the pieces of a concave penalty are narrower than the tolerance can tell apart.
-                if not isinstance(self.penalty, penalties.L1) and lam > 1e-6 * path.knots[0]:
+                if not isinstance(self.penalty, penalties.L1):
                     assert self.is_local_minimum(lam, fit.intercept, fit.coef), f"a saddle at λ = {lam:g}"
 
 

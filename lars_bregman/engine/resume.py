@@ -54,11 +54,29 @@ class Retracer:
         columns = np.flatnonzero((beta != 0) | (dense_row(record.pieces, below) != 0))
         if self._working is None or below != self._below:
             self._below, self._working = below, _working_set(self._problem, columns, lam, beta[columns])
-        beta[columns] = _polish(self._working, lam, beta[columns], 1.1 * self._problem.tolerance.at(lam))
-        return beta
+        return _solve_and_check(self._working, lam, beta, 1.1 * self._problem.tolerance.at(lam))
 
 
-def _polish(working: WorkingSet, lam: float, beta: Floats, tolerance: float, reweighted: bool = False) -> Floats:
+def _solve_and_check(
+    working: WorkingSet, lam: float, beta: Floats, tolerance: float, reweighted: bool = False
+) -> Floats:
+    """Solve on the working set, then on larger ones until no other column of the design should enter."""
+    problem, beta = working.problem, beta.copy()
+    down, up = problem.penalty.entry_levels
+    while True:
+        columns = working.columns
+        beta[columns] = _polish(working, lam, beta[columns], tolerance, reweighted)
+        scores = problem.design.scores(problem.rows.scores(working.block.combine(beta[columns]))[None])[0]
+        excess = np.abs(scores) - lam * np.where(scores > 0, down, up) - tolerance
+        excess[columns] = 0.0
+        violating = np.flatnonzero(excess > 0)
+        if not len(violating):
+            return beta
+        columns = np.union1d(columns, violating[np.argsort(-excess[violating], kind="stable")[: 20 + len(columns)]])
+        working = _working_set(problem, columns, lam, beta[columns])
+
+
+def _polish(working: WorkingSet, lam: float, beta: Floats, tolerance: float, reweighted: bool) -> Floats:
     locate(working.model, lam, beta)
     start = working.point(lam, beta, working.gradient(beta))
     if assess(working.model, lam, beta, start.gradient, beta, start.gradient)[0] <= tolerance:
@@ -79,7 +97,9 @@ def approximate_locally(problem: Problem, lasso: Record, rows: Indices, steps: i
             for _ in range(steps if row else 0):
                 weights = problem.penalty.linearized_weights(lam, beta)
                 linear = replace(problem.penalty, shape=(Stretch(level=1.0),), weights=weights)
-                beta = _solve_on_all_columns(replace(problem, penalty=linear), lam, beta)
+                columns = np.flatnonzero((beta != 0) | (weights == 0))
+                working = _working_set(replace(problem, penalty=linear), columns, lam, beta[columns])
+                beta = _solve_and_check(working, lam, beta, problem.tolerance.at(lam), reweighted=True)
             betas.append(sparse.csr_array(beta[None]))
     except PathEnds as early:
         ending = PathEnds(early.reason, early.columns)
@@ -87,18 +107,3 @@ def approximate_locally(problem: Problem, lasso: Record, rows: Indices, steps: i
     columns = np.union1d(stacked.indices, [problem.design.n_columns - 1]).astype(np.intp)
     stacked, count = stacked[:, columns], stacked.shape[0]
     return Record(lasso.lambdas[rows[:count]], columns, stacked, stacked.sign(), np.zeros(count, bool), ending)
-
-
-def _solve_on_all_columns(problem: Problem, lam: float, beta: Floats) -> Floats:
-    beta, tolerance = beta.copy(), problem.tolerance.at(lam)
-    watched = (beta != 0) | (problem.penalty.weights == 0)
-    while True:
-        columns = np.flatnonzero(watched)
-        working = _working_set(problem, columns, lam, beta[columns])
-        beta[columns] = _polish(working, lam, beta[columns], tolerance, reweighted=True)
-        scores = problem.design.scores(problem.rows.scores(working.block.combine(beta[columns]))[None])[0]
-        excess = np.where(watched, 0.0, np.abs(scores) - lam * problem.penalty.levels - tolerance)
-        violating = np.flatnonzero(excess > 0)
-        if not len(violating):
-            return beta
-        watched[violating[np.argsort(-excess[violating], kind="stable")[: 20 + len(columns)]]] = True

@@ -76,7 +76,7 @@ def bregman_lars(
     >>> X, y = load_breast_cancer(return_X_y=True)
     >>> path = bregman_lars(X, y, loss="exponential", lambda_min_ratio=0.05)
     >>> path.knots[:2].round(4)
-    array([0.3968, 0.3683])
+    array([0.3968, 0.3657])
     """
     data, options = read_problem(
         X,

@@ -31,7 +31,7 @@ class SCAD(Penalty):
     >>> from lars_bregman import bregman_lars, penalties
     >>> X, y = load_diabetes(return_X_y=True)
     >>> bregman_lars(X, y, loss="gaussian", penalty=penalties.SCAD(a=3)).at(20).support
-    array([2, 8])
+    array([2, 3, 8])
     """
 
     a: float = 3.7
