@@ -14,7 +14,7 @@ def read_generator(random_state: Any) -> np.random.Generator:
         require_number(
             random_state,
             "random_state",
-            lambda seed: isinstance(seed, int | np.integer) and seed >= 0,
+            lambda seed: isinstance(seed, numbers.Integral) and int(seed) >= 0,
             "an integer of at least 0, a numpy.random.Generator or None",
         )
     return np.random.default_rng(random_state)

@@ -8,6 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from lars_bregman._arguments import require_count, require_number
+from lars_bregman._random import read_generator
 from lars_bregman._types import Floats, Indices
 from lars_bregman.design import standardized
 from lars_bregman.paths import Fit, Training, read_problem
@@ -75,7 +76,7 @@ def weighted_score_lasso(
     array([3, 7])
     """
     _check_calibration(epsilon, c, calibration, n_permutations)
-    rng = _generator(random_state)
+    rng = read_generator(random_state)
     data, options = read_problem(
         X,
         y,
@@ -118,15 +119,6 @@ def _check_calibration(epsilon: float, c: float, calibration: str, n_permutation
             f"n_permutations={n_permutations} is too few to find a quantile at epsilon={epsilon:g}. "
             f"Raise it to at least {least}, and better to {50 * (least + 1)}."
         )
-
-
-def _generator(random_state: Any) -> np.random.Generator:
-    try:
-        return np.random.default_rng(random_state)
-    except (TypeError, ValueError):
-        raise ValueError(
-            f"random_state must be an integer of at least 0, a numpy.random.Generator or None, got {random_state!r}."
-        ) from None
 
 
 def _are_labels(y: Floats) -> bool:
@@ -211,7 +203,9 @@ def _refitting(
     design = training.design.restricted(covariates)
     slots, block = np.arange(len(covariates) + training.options.fit_intercept), design.empty_block()
     block.assign(slots, slots)
-    inverse = np.linalg.pinv(block.gram(expected_curvature), rtol=1e-10, hermitian=True)
+    hessian = np.empty((len(slots), len(slots)))
+    block.gram(expected_curvature, None, rough=False, out=hessian)
+    inverse = np.linalg.pinv(hessian, rtol=1e-10, hermitian=True)
     negligible = 1e-6 * (training.data.weights**2).sum() / expected_curvature.sum()
 
     def refit(scores: Floats, half_signs: Floats) -> Floats:

@@ -7,9 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lars_bregman._arguments import require_count
+from lars_bregman._random import read_generator
 from lars_bregman._types import Indices
 from lars_bregman.inputs import Dataset
 from lars_bregman.losses import Loss
+
+MOST_POSITIONS = 250_000_000  # splits times rows, or 2 GB
+_FEWER_FOLDS = "Give cv fewer folds, such as cv=10"
 
 
 class Split(NamedTuple):
@@ -19,12 +23,10 @@ class Split(NamedTuple):
     test: Indices
 
 
-def read_generator(random_state: Any) -> np.random.Generator:
-    if isinstance(random_state, np.random.RandomState):
-        random_state = random_state.randint(2**31)
-    if not (random_state is None or isinstance(random_state, np.random.Generator)):
-        require_count(random_state, "random_state", 0)
-    return np.random.default_rng(random_state)
+def require_room(n_splits: int, n_rows: int, remedy: str) -> None:
+    """Refuse at once what would fill the memory and then run for days, such as leaving out each of many rows."""
+    if n_splits > (most := max(MOST_POSITIONS // n_rows, 200)):
+        raise ValueError(f"With {n_rows:,} rows, at most {most:,} splits of them can be fitted. {remedy}.")
 
 
 def read_groups(data: Dataset, groups: Any) -> Indices:
@@ -57,6 +59,8 @@ def read_splits(cv: Any, X: Any, y: Any, groups: Any, data: Dataset, loss: Loss,
             "cv must be a number of folds, a scikit-learn splitter, a fold label for each row, or pairs of training "
             f"and test rows, got {cv!r}."
         )
+    if hasattr(cv, "get_n_splits"):
+        require_room(cv.get_n_splits(X, y, groups), len(codes), _FEWER_FOLDS)
     items = list(cv.split(X, y, groups) if hasattr(cv, "split") else cv)
     if items and not isinstance(items[0], tuple | list | np.ndarray):
         splits = splits_by_label(data.groups(cv if hasattr(cv, "__len__") else items, "cv"))
@@ -72,6 +76,7 @@ def read_splits(cv: Any, X: Any, y: Any, groups: Any, data: Dataset, loss: Loss,
 
 
 def splits_by_label(labels: Indices) -> list[Split]:
+    require_room(labels.max() + 1, len(labels), _FEWER_FOLDS)
     return [Split(np.flatnonzero(labels != k), np.flatnonzero(labels == k)) for k in range(labels.max() + 1)]
 
 

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from lars_bregman._arguments import require_count, require_number
+from lars_bregman._random import read_generator
 from lars_bregman._types import Floats, Indices
 from lars_bregman.inputs import Dataset
 from lars_bregman.losses import Loss
 from lars_bregman.paths import Options, Training, read_problem
 from lars_bregman.penalties import Penalty
-from lars_bregman.tuning.folds import deal, read_generator, read_groups, splits_by_label
+from lars_bregman.tuning.folds import deal, read_groups, require_room, splits_by_label
 from lars_bregman.tuning.parallel import check_n_jobs, run_all
 from lars_bregman.tuning.results import Stability
 
@@ -73,6 +74,7 @@ def stability_selection(
     codes, generator = read_groups(data, groups), read_generator(random_state)
     if not codes.any():
         raise ValueError("Stability selection needs at least two rows of positive weight, in two groups if any.")
+    require_room(n_pairs, len(codes), "Lower n_pairs")
     weights = Training(data, settings).null_fit().working.problem.penalty.weights[:-1]
     scale = (2 * threshold - 1) * max(1, int(np.count_nonzero((weights > 0) & np.isfinite(weights))))
     most = max(1, int(np.sqrt(false_selections * scale))) if settings.max_features is None else settings.max_features
