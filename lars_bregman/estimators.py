@@ -7,14 +7,15 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.metrics import accuracy_score
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
-from sklearn.utils.validation import assert_all_finite, check_array, check_is_fitted, column_or_1d, validate_data
+from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
 from lars_bregman import losses
 from lars_bregman._arguments import require_flag, require_number
 from lars_bregman._types import Floats
 from lars_bregman.inputs import is_out_of_core, read_held_out
+from lars_bregman.inputs.columns import as_coded
 from lars_bregman.inputs.tables import as_narwhals
-from lars_bregman.inputs.vectors import shared_index
+from lars_bregman.inputs.vectors import Rows, read_weights, shared_index
 from lars_bregman.paths import Fit, bregman_lars
 from lars_bregman.tuning import tune
 
@@ -48,10 +49,7 @@ class _Estimator(BaseEstimator):
         if y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
         shared_index(X=X, y=y, **rows)
-        return self._read_x(X, reset=True), self._read_y(column_or_1d(y, warn=True))
-
-    def _read_y(self, y: NDArray[Any]) -> NDArray[Any]:
-        return y
+        return self._read_x(X, reset=True), column_or_1d(y, warn=True)
 
     def _keep(self, fit: Fit, lam: float) -> Self:
         schema = fit.predictor.schema
@@ -100,19 +98,21 @@ class _Classifier(ClassifierMixin, _Estimator):
     __metadata_request__decision_function: ClassVar = _ROUTED
     __metadata_request__predict_proba: ClassVar = _ROUTED
 
-    def _read_y(self, y: NDArray[Any]) -> NDArray[Any]:
+    def _read_training(self, X: Any, y: Any, **rows: Any) -> tuple[Any, Any]:
+        X, y = super()._read_training(X, y, **rows)
         if not (loss := losses.resolve(self.loss)).is_binary:
             raise ValueError(f'loss={loss!r} does not model a probability. Use loss="logistic" or "exponential".')
-        if y.dtype.kind == "f":
-            assert_all_finite(y, input_name="y")
-        check_classification_targets(y)
-        self.classes_ = np.unique(y)
-        if type_of_target(y, input_name="y") != "binary":
+        kept = read_weights(rows["sample_weight"], X.shape[0])[1]
+        as_coded(Rows(X.shape[0], kept).read(y, "y")).check_complete("y", kept)
+        labels = y if kept is None else y[kept]
+        check_classification_targets(labels)
+        self.classes_ = np.unique(labels)
+        if type_of_target(labels, input_name="y") != "binary":
             raise ValueError(
                 f"Only binary classification is supported, but y has {len(self.classes_)} classes. "
                 "Wrap the estimator in sklearn.multiclass.OneVsRestClassifier."
             )
-        return y
+        return X, y
 
     def decision_function(self, X: Any, offset: Any = None) -> Floats:
         """The linear predictor, measured from where both classes are equally likely."""

@@ -226,7 +226,7 @@ class TestVectors:
             ({"sample_weight": np.zeros(6)}, "zero in every row"),
             ({"sample_weight": [1, 1]}, "sample_weight has 2 values"),
             ({"offset": [0, 0, 0, -np.inf, 0, 0]}, "offset has an infinite value.* row 3"),
-            ({"offset": "exposure"}, "offset holds text"),
+            ({"offset": "exposure"}, "offset must hold one value for each row"),
         ],
     )
     def test_bad_vectors(self, options, message):

@@ -87,9 +87,9 @@ def learn_labels(column: Column, name: str, rows: Indices | None) -> tuple[Float
         return y, Labels((0, 1), name)
     if two_at_most and low < high:
         return is_high.astype(np.float64), Labels((low, high), name)
-    distinct = np.unique(column)
+    distinct, codes = np.unique(column, return_inverse=True)
     if len(distinct) <= 3:
-        raise _class_count_error(distinct.tolist(), rows)
+        raise _class_count_error(distinct.tolist(), codes, rows)
     return y, Labels((0, 1), name)
 
 
@@ -103,11 +103,11 @@ def _learn_from_levels(coded: Coded, name: str, rows: Indices | None) -> tuple[F
     if len(coded.levels) > 3 and coded.kind == "text" and all(map(is_number_text, coded.levels)):
         raise not_numbers_error(coded, "y", rows)
     if len(coded.levels) != 2:
-        raise _class_count_error(coded.levels, rows)
+        raise _class_count_error(coded.levels, coded.codes, rows)
     return coded.codes.astype(np.float64), Labels((coded.levels[0], coded.levels[1]), name)
 
 
-def _class_count_error(classes: list[Level], rows: Indices | None) -> ValueError:
+def _class_count_error(classes: list[Level], codes: Indices, rows: Indices | None) -> ValueError:
     where = "" if rows is None else " in the rows of positive weight"
     if len(classes) == 1:
         return ValueError(
@@ -115,7 +115,10 @@ def _class_count_error(classes: list[Level], rows: Indices | None) -> ValueError
             "Include rows of both classes."
         )
     counts = "" if isinstance(classes[-1], str) else ' For counts, use loss="poisson".'
+    sizes = np.bincount(codes)
+    rarest = int(sizes.argmin())
     return ValueError(
-        f"y has {len(classes)} classes{where} ({listing(classes)}), but a binary loss needs two. "
-        f"Merge classes, or model one against the rest, as in y == {classes[-1]!r}.{counts}"
+        f"y has {len(classes)} classes{where} ({listing(classes)}), but a binary loss needs two. The rarest, "
+        f"{classes[rarest]!r}, is first in row {row_number(int((codes == rarest).argmax()), rows)}. Correct or merge "
+        f"classes, or model one against the rest, as in y == {classes[sizes.argmax()]!r}.{counts}"
     )

@@ -45,14 +45,15 @@ def check_factor(coded: Coded, name: str, declared: bool, rows: Indices | None) 
     subject = column_of_x(name)
     n_seen, n_rows = np.count_nonzero(np.bincount(coded.codes)), len(coded)
     counts = f"{subject} has {n_seen} distinct values in {n_rows} rows ({listing(coded.levels)})"
+    one_for_each_row = n_seen > max(0.9 * n_rows, 20)
     if declared or coded.kind == "category":
-        if n_seen > max(0.9 * n_rows, 20):
+        if one_for_each_row:
             raise ValueError(
                 f"{counts}. With about one level for each row it is an identifier or a measurement, not a factor: "
                 "drop it, merge its levels, or pass it as numbers."
             )
         return
-    declare = f" If it is a factor, declare it with categorical=[{name!r}]."
+    declare = "" if one_for_each_row else f" If it is a factor, declare it with categorical=[{name!r}]."
     sample = coded.levels[:: 1 + len(coded.levels) // _MOST_UNDECLARED_LEVELS]
     if coded.kind == "date" or 2 * sum(_DATE_TEXT.fullmatch(str(level)) is not None for level in sample) > len(sample):
         raise not_numbers_error(Coded(coded.levels, coded.codes, "date"), subject, rows, declare)

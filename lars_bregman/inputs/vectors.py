@@ -46,7 +46,7 @@ class Rows:
 
     def numbers(self, values: Any, argument: str) -> Floats:
         """Read finite numbers for the rows in use. A scalar stands for every row."""
-        if np.isscalar(values) or getattr(values, "ndim", None) == 0:
+        if (np.isscalar(values) or getattr(values, "ndim", None) == 0) and not isinstance(values, str):
             values = np.full(self.n_input, values)
         return finite_floats(self.read(values, argument), argument, self.kept)
 

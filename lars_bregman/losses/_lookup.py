@@ -21,6 +21,10 @@ _BY_NAME: dict[str, Loss] = {
     "gamma": Gamma(),
 }
 _WITH_PARAMETERS: dict[str, Callable[..., Loss]] = {"tweedie": Tweedie, "negative_binomial": NegativeBinomial}
+_NEEDING_A_PARAMETER = {
+    "tweed": "losses.Tweedie(1.5)",
+    **dict.fromkeys(["neg", "nb"], "losses.NegativeBinomial(size=2)"),
+}
 _OBJECTS = "a loss object such as losses.Tweedie(1.5), losses.NegativeBinomial(size=2) or losses.Quasi(variance)"
 
 
@@ -55,8 +59,9 @@ def resolve(loss: str | Loss) -> Loss:
                 f"loss={loss!r} has no curvature, so it cannot be fitted. Fit one of the smooth losses 'deviance', "
                 "'exponential' or 'quadratic', and choose lambda with criterion='misclassification'."
             )
-        if loss in _WITH_PARAMETERS:
-            raise ValueError(f"loss={loss!r} needs a parameter: pass {_OBJECTS}.")
+        for start, example in _NEEDING_A_PARAMETER.items():
+            if loss.lower().startswith(start):
+                raise ValueError(f"loss={loss!r} needs a parameter: pass a loss object such as {example}.")
     raise unknown_name("loss", loss, _BY_NAME, _OBJECTS)
 
 
