@@ -46,19 +46,16 @@ class _BinaryLoss(Loss):
 class Deviance(_BinaryLoss):
     """The Bernoulli loss -y log(mu) - (1 - y) log(1 - mu), less its value at mu = y.
 
-        Parameters
-        ----------
-        link : str or Link, default "logit"
+    Parameters
+    ----------
+    link : str or Link, default "logit"
 
-        Examples
-        --------
-        >>> import math
-    from collections.abc import Callable
-
-    import numpy as np
-        >>> from lars_bregman import losses
-        >>> losses.Deviance(link="probit").value(np.array([1.0, 0.5]), np.zeros(2)).round(3)
-        array([0.693, 0.   ])
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from lars_bregman import losses
+    >>> losses.Deviance(link="probit").value(np.array([1.0, 0.5]), np.zeros(2)).round(3)
+    array([0.693, 0.   ])
     """
 
     _is_storable = True
@@ -113,20 +110,17 @@ class Deviance(_BinaryLoss):
 class Exponential(_BinaryLoss):
     """The loss of AdaBoost, y exp(-eta/2) + (1 - y) exp(eta/2), less its value at mu = y.
 
-        Parameters
-        ----------
-        link : str or Link, default "logit"
-            Under another link, the log odds of the mean stand for eta in the formula.
+    Parameters
+    ----------
+    link : str or Link, default "logit"
+        Under another link, the log odds of the mean stand for eta in the formula.
 
-        Examples
-        --------
-        >>> import math
-    from collections.abc import Callable
-
-    import numpy as np
-        >>> from lars_bregman import losses
-        >>> losses.Exponential().gradient(np.array([0.0, 1.0]), np.zeros(2))
-        array([ 0.5, -0.5])
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from lars_bregman import losses
+    >>> losses.Exponential().gradient(np.array([0.0, 1.0]), np.zeros(2))
+    array([ 0.5, -0.5])
     """
 
     _is_storable = True
