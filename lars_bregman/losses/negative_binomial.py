@@ -1,9 +1,12 @@
 """The negative binomial loss for overdispersed counts."""
 
+from typing import Any
+
 import numpy as np
 from scipy import special
 
 from lars_bregman._types import Floats
+from lars_bregman.inputs.vectors import Rows, read_vector, read_weights, shared_index
 from lars_bregman.losses._callables import POSITIVE, quiet
 from lars_bregman.losses.base import Loss, positive_number
 from lars_bregman.losses.links import LOG, Link, logistic_density
@@ -18,7 +21,7 @@ class NegativeBinomial(Loss):
     Parameters
     ----------
     size : float
-        Positive, and held fixed. It is R's `theta`, and 1 / `alpha` in statsmodels.
+        Positive, and held fixed; `estimate_size` gives one. It is R's `theta`, and 1 / `alpha` in statsmodels.
     link : str or Link, default "log"
 
     Examples
@@ -35,6 +38,43 @@ class NegativeBinomial(Loss):
 
     def __init__(self, size: float, link: str | Link = "log") -> None:
         super().__init__(link, size=positive_number(size, "size", 'For an infinite size use loss="poisson".'))
+
+    @staticmethod
+    def estimate_size(y: Any, mean: Any, sample_weight: Any = None) -> float:
+        """The maximum likelihood size of counts y, given their means from another fit, such as a Poisson one.
+
+        Parameters
+        ----------
+        y, mean : array
+            With many columns, pass ``selection.out_of_fold``: fitted means hide some of the overdispersion.
+        sample_weight : array, optional
+
+        Examples
+        --------
+        >>> from lars_bregman import losses
+        >>> round(losses.NegativeBinomial.estimate_size([0, 1, 2, 9], [3, 3, 3, 3]), 2)
+        0.81
+        """
+        from scipy.optimize import minimize_scalar
+
+        shared_index(y=y, mean=mean, sample_weight=sample_weight)
+        n_rows = len(read_vector(y, "y")[0])
+        if not n_rows or np.size(mean) not in (1, n_rows):
+            raise ValueError(f"mean must hold one value for each of y, but they have {np.size(mean)} and {n_rows}.")
+        weights, kept = read_weights(sample_weight, n_rows)
+        y, mean = Rows(n_rows, kept).numbers(y, "y"), Rows(n_rows, kept).numbers(mean, "mean")
+        Poisson().check_response(y, kept)
+        if mean.min() <= 0 or not y.any():
+            raise ValueError("mean must be positive, as from fit.predict, and y must hold a count above 0.")
+        if weights @ ((y - mean) ** 2 - y) <= 0:  # the likelihood's slope in 1 / size, at 0
+            raise ValueError('y is not overdispersed about mean, so the best size is infinite. Use loss="poisson".')
+
+        def cost(log_size: float) -> float:
+            size = np.exp(log_size)
+            ways = -np.log(size + y) - special.betaln(size, y + 1)
+            return float(weights @ (size * np.log1p(mean / size) + y * np.log1p(size / mean) - ways))
+
+        return float(np.exp(minimize_scalar(cost, bounds=(-30, 30), method="bounded", options={"xatol": 1e-8}).x))
 
     @property
     def name(self) -> str:
