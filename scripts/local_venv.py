@@ -10,9 +10,9 @@ ROOT = Path(__file__).resolve().parent.parent
 PYTHON = ROOT / ".venv" / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 
 
-def run(extra: str, *arguments: str) -> None:
+def run(extra: str, *arguments: str, also: tuple[str, ...] = ()) -> None:
     if not PYTHON.exists():
         venv.create(ROOT / ".venv", with_pip=True)
     print(f"Installing lars_bregman[{extra}] in .venv", flush=True)
     install = [PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--editable", f".[{extra}]"]
-    sys.exit(subprocess.call(install, cwd=ROOT) or subprocess.call([PYTHON, *arguments], cwd=ROOT))
+    sys.exit(subprocess.call([*install, *also], cwd=ROOT) or subprocess.call([PYTHON, *arguments], cwd=ROOT))

@@ -2,4 +2,4 @@
 
 from local_venv import run
 
-run("sklearn", "plots/quickstart.py")
+run("sklearn", "plots/quickstart.py", also=("pandas",))

@@ -107,12 +107,12 @@ def _draw_intervals(ax: Axes, estimates: Floats, lower: Floats, upper: Floats) -
 
 
 def _in_figures(numbers: Floats, no_effect: float) -> str:
-    """An estimate and any limits, with decimals enough for two digits of the interval or three of a lone effect."""
+    """An estimate and any limits, with decimals enough for two digits of the interval, or for a lone effect."""
     half_width = np.abs(numbers[1:] - numbers[0]).min(initial=np.inf) if np.isfinite(numbers[0]) else np.inf
-    detail = half_width if 0 < half_width < np.inf else abs(numbers[0] - no_effect) / 10
+    detail = half_width if 0 < half_width < np.inf else abs(numbers[0] - no_effect) / (1 if no_effect else 10)
     decimals = max(1 - int(np.floor(np.log10(detail))), 0) if 0 < detail < np.inf else 2
-    if no_effect and numbers[0] < 100:  # ratios are read to two decimals
-        decimals = max(decimals, 2)
+    if no_effect and numbers[0] < 100:  # ratios are read to two decimals, and in a tariff to three
+        decimals = max(decimals, 2 if len(numbers) > 1 else 3)
 
     def figure(value: float) -> str:
         if not np.isfinite(value):
