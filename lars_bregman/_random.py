@@ -1,5 +1,6 @@
 """The one reading of `random_state`."""
 
+import numbers
 from typing import Any
 
 import numpy as np
