@@ -102,8 +102,9 @@ def placed(held: Indices, slots: Indices, columns: Indices) -> Indices:
     return held
 
 
-def center_and_spread(origin: Floats, mean: Floats, square: Floats, centered: bool) -> tuple[Floats, Floats]:
+def center_and_spread(origin: Floats, moments: Floats, centered: bool) -> tuple[Floats, Floats]:
     """Finish standardizing, from the weighted means of x - origin and of its square."""
+    mean, square = moments
     if not centered:
         return np.zeros(len(mean)), np.sqrt(square)
     center, spread = origin + mean, np.sqrt(np.maximum(square - mean**2, 0.0))

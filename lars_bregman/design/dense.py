@@ -26,7 +26,7 @@ class DenseDesign(Design):
     def standardize(cls, X: NDArray, weights: Floats, centered: bool) -> "DenseDesign":
         # Measuring from one of the rows keeps the spread accurate under any mean, and exactly 0 for a constant.
         origin = X[weights.argmax()].astype(float) if centered else np.zeros(X.shape[1])
-        return cls(X, *center_and_spread(origin, *shifted_moments(X, weights, origin), centered))
+        return cls(X, *center_and_spread(origin, shifted_moments(X, weights, origin), centered))
 
     @cached_property
     def _multiplies_in_place(self) -> bool:

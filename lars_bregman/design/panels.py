@@ -30,7 +30,7 @@ def _panels(X: NDArray) -> Iterator[tuple[slice, slice, NDArray]]:
     for line in range(0, len(lines), count):
         for start in range(0, lines.shape[1], run):
             across, along = slice(line, line + count), slice(start, start + run)
-            panel = np.require(lines[across, along], X.dtype if usable else float, "CAE").view()
+            panel = np.require(lines[across, along], X.dtype if usable else float, ["C", "A", "E"]).view()
             panel.flags.writeable = False  # so that one compiled version serves all input
             yield (along, across, panel) if by_columns else (across, along, panel)
 

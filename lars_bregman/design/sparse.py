@@ -25,8 +25,8 @@ class SparseDesign(Design):
             return sparse.csc_array((values, X.indices, X.indptr), X.shape).T @ weights
 
         absent = np.where(np.diff(X.indptr) == X.shape[0], 0.0, np.maximum(1 - total(np.ones(X.nnz)), 0.0))
-        first, second = total(deviations) - absent * mean, total(deviations**2) + absent * mean**2
-        return cls(X, *center_and_spread(mean, first, second, centered))
+        moments = np.array([total(deviations) - absent * mean, total(deviations**2) + absent * mean**2])
+        return cls(X, *center_and_spread(mean, moments, centered))
 
     @cached_property
     def shift(self) -> Floats:

@@ -55,7 +55,7 @@ class StreamedDesign(Design):
         heaviest = weights.argmax() if rows is None else rows[weights.argmax()]
         origin = np.array(X[heaviest], float) if centered else np.zeros(X.shape[1])
         sums = cls(X, origin, origin, rows).total(_moments, weights, origin)
-        return cls(X, *center_and_spread(origin, *sums, centered), rows)
+        return cls(X, *center_and_spread(origin, sums, centered), rows)
 
     @property
     def n_rows(self) -> int:

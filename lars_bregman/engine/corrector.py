@@ -1,7 +1,7 @@
 """Reweighted least-angle steps, repeated until they land on the next knot."""
 
 import numpy as np
-from numba import uint64
+from numba import int64, uint64
 
 from lars_bregman._compile import kernel, subroutine
 from lars_bregman._types import Floats
@@ -82,7 +82,7 @@ def _first_event(work: Floats, m: int, lam: float, longest: float, tolerance: fl
             if slack + rate * fall < 0.0:
                 allowed = (0.5 if work[ON_GRADIENT, j] != 0.0 else SNAP) * tolerance
                 if slack + rate * lam < -allowed and rate * lam < -allowed:
-                    event, fall = 2 * np.int64(j) + side, -slack / rate
+                    event, fall = 2 * int64(j) + side, -slack / rate
     return event, fall
 
 

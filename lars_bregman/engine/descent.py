@@ -1,6 +1,7 @@
 """Kernels for one fixed λ: minimize the local quadratic plus the penalty by an active-set method."""
 
 import numpy as np
+from numba import int64
 
 from lars_bregman._compile import kernel, subroutine
 from lars_bregman._types import Floats
@@ -47,7 +48,7 @@ def _admit(model: Model, m: int, lam: float, worst: float, tolerance: float, bud
         entry, previous = slots[slot], slots[slot].column
         pinned_at = entry.piece
         entry.piece = pieces[slot, pinned_at].above if work[RESIDUAL, slot] < 0 else pieces[slot, pinned_at].below
-        if append(model, slot, lam, np.int64(-1)):
+        if append(model, slot, lam, int64(-1)):
             entered = True
             continue
         if waiting < 0:

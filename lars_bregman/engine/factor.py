@@ -4,7 +4,8 @@ Inner loops count with unsigned integers, which spares them the test for negativ
 """
 
 import numpy as np
-from numba import uint64
+from numba import int64, uint64
+from numpy.typing import NDArray
 
 from lars_bregman._compile import kernel, subroutine
 from lars_bregman._types import Floats
@@ -187,7 +188,7 @@ def synchronize(model: Model, m: int, lam: float) -> int:
                 order[i] = order[i + 1]
             entry.placed = ABSENT
     state[HEALTH] = POSITIVE
-    refused, sound = False, np.int64(-1)
+    refused, sound = False, int64(-1)
     for _ in range(2):  # slots without a positive pivot go last
         for slot in range(m):
             if slots[slot].placed == ABSENT and not pieces[slot, slots[slot].piece].pinned:
@@ -218,7 +219,7 @@ def gather(model: Model, m: int, lam: float) -> Floats:
 
 
 @kernel
-def adopt(model: Model, factor: Floats) -> None:
+def adopt(model: Model, factor: NDArray[np.floating]) -> None:
     """Take the upper factor of the matrix from `gather`, as far as its pivots are sound."""
     gram, upper, order, slots, _, state, _ = model
     for i in range(len(factor)):

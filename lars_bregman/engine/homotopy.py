@@ -87,7 +87,7 @@ class Homotopy:
     def _selected(self) -> int:
         """How many penalized columns the present pieces select."""
         penalty, working = self._working.problem.penalty, self._working
-        return np.count_nonzero((working.pieces != penalty.zero) & (penalty.weights[working.columns] > 0))
+        return int(np.count_nonzero((working.pieces != penalty.zero) & (penalty.weights[working.columns] > 0)))
 
     def _pass_events(self, point: Point, tolerance: float) -> bool:
         """Pass every limit that is due at `point`. Returns whether a curve leads on from there."""

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lars_bregman._compile import kernel
 from lars_bregman._types import Floats, Mask
@@ -47,11 +48,9 @@ class Screen:
             kept[:] = True
         distance[self._missed], self._last_anchor = -np.inf, anchor.lam
         distance[working.columns[kept]] = np.inf
-        due, n_kept = np.count_nonzero(distance <= anchor.lam - next_lambda), np.count_nonzero(kept)
-        room = max(
-            len(self._missed) if kept.all() and len(self._missed) else self._candidates(due), working.size - n_kept
-        )
-        left = self._eligible - n_kept
+        due, n_kept = int(np.count_nonzero(distance <= anchor.lam - next_lambda)), int(kept.sum())
+        wanted = len(self._missed) if len(self._missed) and n_kept == working.size else self._candidates(due)
+        room, left = max(wanted, working.size - n_kept), self._eligible - n_kept
         chosen, horizon = _nearest(distance, left if left < room + 0.1 * self._eligible else room)
         evicted = np.flatnonzero(~(kept | chosen[working.columns]))
         chosen[working.columns] = False
@@ -89,7 +88,7 @@ class Screen:
             if valid < len(part):
                 beyond = Scores(part[valid].lam, scores[valid].astype(float))
                 self._latest, self._other = (beyond, None) if part[valid].jumped else (self._latest, beyond)
-                worst = min(np.count_nonzero(excess > 0), self._candidates(0))
+                worst = min(int((excess > 0).sum()), self._candidates(0))
                 self._missed = np.flatnonzero(_nearest(-excess, worst)[0])
                 self._boldness = max(0.6 * self._boldness, 0.8)
                 return first + valid
@@ -122,7 +121,7 @@ def _distance_to_entry(lam: float, scores: Floats, other_lam: float, other: Floa
 
 
 @kernel
-def _count_valid(scores: Floats, margins: Floats, down: Floats, up: Floats, excess: Floats) -> int:
+def _count_valid(scores: NDArray[np.floating], margins: Floats, down: Floats, up: Floats, excess: Floats) -> int:
     """The first row in which a score passes its limit, or comes so near that it may have on the way there."""
     for i in range(len(scores)):
         lam, bow, tolerance = margins[i, 0], margins[i, 1], margins[i, 2]

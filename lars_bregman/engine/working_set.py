@@ -65,9 +65,9 @@ class WorkingSet:
         self.columns[slots], self.pieces[slots] = columns, self.problem.penalty.zero
         self.model.pieces[slots] = self.problem.penalty.pieces(columns)
         self.block.assign(slots, columns)
-        dense, derivative = self.block.dense, self.rows.loss.scalar_gradient
-        small = dense is not None and dense.shape[1] <= MOST_ROWS and dense.size <= MOST_ENTRIES
-        self.inline = (compiled(derivative).address, dense, self._row_data) if small and derivative else NOT_INLINE
+        dense, derivative, self.inline = self.block.dense, self.rows.loss.scalar_gradient, NOT_INLINE
+        if derivative and dense is not None and dense.shape[1] <= MOST_ROWS and dense.size <= MOST_ENTRIES:
+            self.inline = compiled(derivative).address, dense, self._row_data
 
     @cached_property
     def _row_data(self) -> Floats:
