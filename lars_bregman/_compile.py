@@ -1,6 +1,8 @@
 """How kernels are compiled: cached on disk, without the GIL, and keeping NaN and infinity meaningful."""
 
+import zlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import TypeVar, cast
 
 import numba
@@ -20,10 +22,14 @@ def _can_cache() -> bool:
 
 
 CACHE = _can_cache()
+# numba's cache watches only a kernel's own file, so the name that it is kept under covers the others.
+_SOURCES = [*sorted(Path(__file__).parent.glob("engine/*.py")), Path(__file__)]
+_EDITION = f"{zlib.crc32(b''.join(source.read_bytes() for source in _SOURCES)):08x}"
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls."""
+    function.__qualname__ += f"_{_EDITION}"
     return cast(Function, numba.njit(cache=CACHE, nogil=True, **_OPTIONS)(function))
 
 

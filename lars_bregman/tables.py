@@ -4,6 +4,7 @@ import html
 import re
 import textwrap
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +12,8 @@ import numpy as np
 
 from lars_bregman._arguments import require_flag
 from lars_bregman._types import Floats
-from lars_bregman.losses import Loss
+from lars_bregman.inputs import Factor
+from lars_bregman.losses import Gamma, Gaussian, Loss, Quadratic, Tweedie
 from lars_bregman.losses.links import CLOGLOG, LOG, LOGIT
 from lars_bregman.paths import Fit
 
@@ -80,6 +82,13 @@ class Table:
     @property
     def shows_ratios(self) -> bool:
         return self.ratio is not None
+
+    def with_base_levels(self, factors: Iterable[Factor]) -> "Table":
+        """This table with a note on the base of each factor that it shows, without which those rows cannot be read."""
+        shown = set(self.names)
+        used = (each for each in factors if not shown.isdisjoint(map(each.indicator_name, each.levels)))
+        bases = ", ".join(_visible(each.indicator_name(each.base)) for each in used)
+        return replace(self, notes=(*self.notes, f"Base levels: {bases}.")) if bases else self
 
     def on_scale(self, loss: Loss, exponentiate: bool) -> "Table":
         """This table of coefficients as it is, or as the ratios that they mean under the loss's link."""
@@ -205,7 +214,7 @@ def summarize(fit: Fit, exponentiate: bool = False) -> Table:
     ----------
     fit : Fit
     exponentiate : bool, default False
-        Whether to show odds ratios (logit link), rate or risk ratios (log) or hazard ratios (cloglog).
+        Whether to show odds ratios (logit link), rate, mean or risk ratios (log) or hazard ratios (cloglog).
 
     Returns
     -------
@@ -225,12 +234,13 @@ def summarize(fit: Fit, exponentiate: bool = False) -> Table:
     first = int(fit.fit_intercept)
     estimates = np.append([fit.intercept] * first, fit.values)
     table = Table(fit.predictor.target, (INTERCEPT,) * first + names, estimates, has_intercept=bool(first))
-    return replace(table, notes=(note,)).on_scale(fit.loss, exponentiate)
+    return replace(table, notes=(note,)).with_base_levels(fit.predictor.schema.factors).on_scale(fit.loss, exponentiate)
 
 
 def _ratio(loss: Loss) -> str:
     if loss.link is LOG:
-        return "risk ratio" if loss.is_binary else "rate ratio"
+        of_amounts = isinstance(loss, Gamma | Tweedie | Gaussian | Quadratic)
+        return "risk ratio" if loss.is_binary else "mean ratio" if of_amounts else "rate ratio"
     if loss.link is LOGIT:
         return "odds ratio"
     if loss.link is CLOGLOG:

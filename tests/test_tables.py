@@ -113,3 +113,14 @@ def test_ratios(loss, ratio):
 def test_no_ratios_under_another_link():
     with pytest.raises(ValueError, match=r"exponentiate.*probit"):
         fitted(losses.Deviance(link="probit")).at(0).summary(exponentiate=True)
+
+
+def test_tables_name_the_base_of_each_factor_shown():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"area": rng.choice(list("ABBC"), 200), "body": rng.choice(list("xy"), 200)})
+    y = rng.gamma(20, np.where(X["area"] == "C", 3, 1))
+    path = bregman_lars(X, y, "gamma")
+    fit = path.at(0.5 * path.lambda_max)
+    for table in fit.summary(exponentiate=True), fit.refit().sandwich().table(exponentiate=True):
+        assert table.notes[-1] == "Base levels: area[B]."
+        assert table.ratio == "mean ratio"

@@ -3,13 +3,13 @@
 from typing import Any
 
 from lars_bregman._arguments import require_count
+from lars_bregman._random import read_generator
 from lars_bregman.inference.majority import combine, without_failures
 from lars_bregman.inference.results import Inference, require_level
 from lars_bregman.inference.splitting import Study
 from lars_bregman.losses import Loss
 from lars_bregman.paths import read_problem
 from lars_bregman.penalties import Penalty
-from lars_bregman.tuning.folds import read_generator
 from lars_bregman.tuning.parallel import check_n_jobs, run_all
 
 

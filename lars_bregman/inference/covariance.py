@@ -157,7 +157,7 @@ class Sandwich:
             has_intercept=self.fit.fit_intercept,
             notes=self._notes(),
         )
-        return table.on_scale(self.fit.loss, exponentiate)
+        return table.with_base_levels(self.fit.predictor.schema.factors).on_scale(self.fit.loss, exponentiate)
 
     def plot(self, exponentiate: bool = False, level: float = 0.95, **options: Any) -> "Axes":
         """Draw `table` as a forest plot."""

@@ -52,6 +52,7 @@ def combine(splits: list[Findings], data: Dataset, study: Study, level: float) -
         max_features=study.max_features,
         loss=study.refit_loss,
         heading=Predictor(study.refit_loss, data.schema, data.labels, needs_offset=False).target,
+        factors=data.schema.factors,
     )
 
 

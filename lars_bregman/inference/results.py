@@ -7,6 +7,7 @@ import numpy as np
 
 from lars_bregman._arguments import require_count, require_number
 from lars_bregman._types import Floats
+from lars_bregman.inputs import Factor
 from lars_bregman.losses import Loss
 from lars_bregman.tables import MOST_ROWS_SHOWN, Table
 
@@ -64,6 +65,7 @@ class Inference:
     max_features: int
     loss: Loss
     heading: str
+    factors: tuple[Factor, ...] = ()
 
     def table(self, exponentiate: bool = False, top: int | None = None) -> Table:
         """A table of all columns, or of the `top` with the strongest evidence; as ratios if `exponentiate`.
@@ -80,7 +82,7 @@ class Inference:
         table = Table(
             self.heading, names, self.estimates[rows], None, lower, upper, self.pvalues[rows], self.level, notes=notes
         )
-        return table.on_scale(self.loss, exponentiate)
+        return table.with_base_levels(self.factors).on_scale(self.loss, exponentiate)
 
     def plot(self, exponentiate: bool = False, top: int | None = None, **options: Any) -> "Axes":
         """Draw `table` as a forest plot, by default of at most 25 columns."""
@@ -104,4 +106,4 @@ class Inference:
                 "testing them on the other"
             )
         adjustment = f"P-values are adjusted for all {len(self.pvalues):,} columns; each interval stands alone."
-        return f"{self.loss!r}; {method}.", adjustment
+        return (f"{self.loss!r}; {method}.", adjustment)[: 1 + (len(self.pvalues) > 1)]
