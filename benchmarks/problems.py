@@ -115,24 +115,30 @@ RECIPES = {
     "datacar": Recipe("tweedie", drop=("clm", "numclaims"), factors=("veh_age", "agecat"), exposure="exposure"),
     "datacar_severity": Recipe("gamma", factors=("veh_age", "agecat"), weights="numclaims"),
     "nmes1988": Recipe("poisson", drop=("nvisits", "ovisits", "novisits", "emergency", "hospital")),
-    "we8there": Recipe("gaussian", ratio=0.05, is_sparse=True),
+    "we8there": Recipe(ratio=0.05, is_sparse=True),
 }
 
 
 @dataclass(frozen=True)
 class CsvFile:
     path: Path
+    above: float | None = None  # if given, the response is whether y exceeds this
+
+    @property
+    def stem(self) -> str:
+        return self.path.name.partition(".")[0]
 
     @property
     def name(self) -> str:
-        return self.path.name.partition(".")[0]
+        return self.stem if self.above is None else f"{self.stem}>{self.above:g}"
 
     def read(self) -> Problem:
         import pandas as pd
 
-        recipe = RECIPES.get(self.name, Recipe())
+        recipe = RECIPES.get(self.stem, Recipe())
         frame = pd.read_csv(self.path).drop(columns=list(recipe.drop)).astype(dict.fromkeys(recipe.factors, str))
         y = frame.pop("y").to_numpy(float)
+        y = y if self.above is None else 1.0 * (y > self.above)
         weights = frame.pop(recipe.weights).to_numpy(float) if recipe.weights else None
         offset = np.log(frame.pop(recipe.exposure).to_numpy(float)) if recipe.exposure else None
         X = pd.get_dummies(frame, drop_first=True).to_numpy(float)

@@ -67,7 +67,7 @@ def feature_jobs(files: list[CsvFile]) -> list[Job]:
     exponential = [replace(source, loss="exponential") for source in named("paper-binary", "wide")]
     concave = {penalty: partial(ours.concave, penalty=penalty) for penalty in ("scad", "mcp")}
     sparse_memory = partial(ours.memory, whole_process=True, max_features=200)
-    reviews = [file for file in files if file.name == "we8there"]
+    reviews = [CsvFile(file.path, above) for file in files if file.name == "we8there" for above in (3, None)]
     return [
         Job("exponential loss, every knot", exponential, ours.knots, peers.glmnet, each=20),
         *(

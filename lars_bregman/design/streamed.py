@@ -75,7 +75,9 @@ class StreamedDesign(Design):
             return (task(*job) for job in jobs)
         import dask
 
-        return iter(dask.compute(*(dask.delayed(task)(*job) for job in jobs)))
+        # Row scores travel inside the tasks, so that the scheduler can run one again if its worker dies.
+        with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}):
+            return iter(dask.compute(*(dask.delayed(task)(*job) for job in jobs)))
 
     def total(self, task: Callable[..., Floats], per_row: Floats, *shared: Any) -> Floats:
         results = self.each(task, per_row, *shared)

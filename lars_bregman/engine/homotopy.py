@@ -171,7 +171,7 @@ class Homotopy:
         self._longest, self._previous, self._eventless, self._setbacks = np.inf, None, True, 0
         moved = np.abs((end.beta - point.beta) * working.hessian.diagonal()).max()
         is_jump = not self._convex and moved > JUMP * (point.lam - lam) * self._heaviest_level
-        return end._replace(jumped=bool(is_jump))
+        return end._replace(hopped=True, jumped=bool(is_jump))
 
     @property
     def _heaviest_level(self) -> float:

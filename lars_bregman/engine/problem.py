@@ -95,8 +95,8 @@ class Problem:
 class Point(NamedTuple):
     """A solution on the working set's slots.
 
-    `pieces` are those with which the path arrived. `bow` bounds how far a score curved on the way, and `jumped`
-    tells that the way here was no continuous curve.
+    `pieces` are those with which the path arrived. `bow` bounds how far a score curved on the way. `hopped` tells
+    that the point was reached by going downhill and not along a curve, and `jumped` that this led far.
     """
 
     lam: float
@@ -104,4 +104,5 @@ class Point(NamedTuple):
     gradient: Floats
     pieces: NDArray[np.int32]
     bow: float = 0.0
+    hopped: bool = False
     jumped: bool = False

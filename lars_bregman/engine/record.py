@@ -22,14 +22,15 @@ class Record:
         Coefficients on standardized columns.
     pieces
         The piece with which each coefficient arrived, counted from the one at 0.
-    jumped
-        Whether the point was reached by a jump from the one before.
+    hopped, jumped
+        Whether the point was reached by going downhill and not along a curve, and whether that led far.
     """
 
     lambdas: Floats
     columns: Indices
     betas: sparse.csr_array
     pieces: sparse.csr_array
+    hopped: Mask
     jumped: Mask
     ending: PathEnds
 
@@ -37,8 +38,7 @@ class Record:
 class Recorder:
     def __init__(self, zero: int, intercept: int) -> None:
         self._zero, self._intercept = zero, intercept
-        self._lambdas: list[float] = []
-        self._jumped: list[bool] = []
+        self._arrivals: list[tuple[float, bool, bool]] = []
         self._entries: list[tuple[Indices, Indices, Floats, Indices]] = []
 
     def add(self, points: list[Point], columns: Indices) -> None:
@@ -49,8 +49,7 @@ class Recorder:
             self._entries.append(
                 (held.sum(axis=1), np.broadcast_to(columns, held.shape)[held], betas[held], pieces[held])
             )
-            self._lambdas += [point.lam for point in points]
-            self._jumped += [point.jumped for point in points]
+            self._arrivals += [(point.lam, point.hopped, point.jumped) for point in points]
 
     def finish(self, ending: PathEnds) -> Record:
         counts, columns, betas, pieces = (np.concatenate(part) for part in zip(*self._entries, strict=True))
@@ -58,11 +57,13 @@ class Recorder:
         used[columns] = used[self._intercept] = True
         layout = (np.cumsum(used) - 1)[columns], np.concatenate([[0], np.cumsum(counts)])
         shape = len(counts), np.count_nonzero(used)
+        lambdas, hopped, jumped = map(np.array, zip(*self._arrivals, strict=True))
         return Record(
-            lambdas=np.array(self._lambdas),
+            lambdas=lambdas,
             columns=np.flatnonzero(used),
             betas=sparse.csr_array((betas, *layout), shape),
             pieces=sparse.csr_array((pieces.astype(np.int8), layout[0].copy(), layout[1]), shape),
-            jumped=np.array(self._jumped),
+            hopped=hopped,
+            jumped=jumped,
             ending=PathEnds(ending.reason, ending.columns),  # without the traceback, which holds the design
         )

@@ -49,7 +49,7 @@ class Retracer:
         top, bottom = record.lambdas[below - 1 : below + 1]
         if not record.jumped[below]:
             beta += (lam - bottom) / (top - bottom) * (dense_row(record.betas, below - 1) - beta)
-            if self._problem.is_linear and top - bottom > 1e-4 * top:  # shorter stretches may have been hopped over
+            if self._problem.is_linear and not record.hopped[below]:
                 return beta
         columns = np.flatnonzero((beta != 0) | (dense_row(record.pieces, below) != 0))
         if self._working is None or below != self._below:
@@ -106,4 +106,5 @@ def approximate_locally(problem: Problem, lasso: Record, rows: Indices, steps: i
     stacked = sparse.vstack(betas, format="csr")
     columns = np.union1d(stacked.indices, [problem.design.n_columns - 1]).astype(np.intp)
     stacked, count = stacked[:, columns], stacked.shape[0]
-    return Record(lasso.lambdas[rows[:count]], columns, stacked, stacked.sign(), np.zeros(count, bool), ending)
+    never = np.zeros(count, bool)
+    return Record(lasso.lambdas[rows[:count]], columns, stacked, stacked.sign(), never, never, ending)

@@ -56,7 +56,7 @@ class Screen:
         chosen[working.columns] = False
         new = np.flatnonzero(chosen)
         working.assign(np.concatenate([evicted, working.size + np.arange(len(new) - len(evicted))]), new)
-        return working.restart(anchor.lam, anchor.beta, anchor.jumped), anchor.lam - self._boldness * horizon
+        return working.restart(anchor.lam, anchor.beta), anchor.lam - self._boldness * horizon
 
     def _candidates(self, due: int) -> int:
         """How many inactive columns to watch: more make each step dearer, and fewer call for more checks."""

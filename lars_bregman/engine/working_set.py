@@ -73,7 +73,7 @@ class WorkingSet:
     def _row_data(self) -> Floats:
         return np.array([self.rows.y, self.rows.weights, self.rows.base, self.rows.base])
 
-    def restart(self, lam: float, beta: Floats, jumped: bool = False) -> Point:
+    def restart(self, lam: float, beta: Floats) -> Point:
         """The point with these coefficients on the present slots and pieces, with the local quadratic covering them."""
         beta = np.concatenate([beta, np.zeros(self.size - len(beta))])
         slots, self._new_slots = self._new_slots, self._new_slots[:0]
@@ -84,7 +84,7 @@ class WorkingSet:
             self.synchronize(lam)
         else:
             self.refresh(lam, beta)
-        return self.point(lam, beta, self.gradient(beta), jumped=jumped)
+        return self.point(lam, beta, self.gradient(beta))
 
     def _extend(self, slots: Indices) -> None:
         """Give new slots their rows of the Hessian, under the curvatures that the other rows were made with."""
@@ -94,8 +94,8 @@ class WorkingSet:
         if self._quadratic:
             self._gradient_at_zero = self.block.project(self.rows.scores(np.zeros(len(self.rows.y))))
 
-    def point(self, lam: float, beta: Floats, gradient: Floats, bow: float = 0.0, jumped: bool = False) -> Point:
-        return Point(lam, beta, gradient, self.pieces.copy(), bow, jumped)
+    def point(self, lam: float, beta: Floats, gradient: Floats, bow: float = 0.0) -> Point:
+        return Point(lam, beta, gradient, self.pieces.copy(), bow)
 
     def gradient(self, beta: Floats) -> Floats:
         if self.inline[0]:

@@ -42,10 +42,12 @@ class Event:
 
 def pieces_below(record: Record) -> sparse.csr_array:
     """For each point but the last, the piece of each coefficient on the way down to the next."""
-    above, below = record.pieces[:-1], record.pieces[1:]
+    below = record.pieces[1:]
+    if not (record.hopped & ~record.jumped).any():
+        return below
     # A coefficient that a hop takes to 0 is still selected on the way there.
     lingering = (record.betas[:-1] != 0) > (below != 0)
-    return below + above.multiply(lingering).multiply(~record.jumped[1:, None]) if lingering.nnz else below
+    return below + record.pieces[:-1].multiply(lingering).multiply(~record.jumped[1:, None])
 
 
 def knot_points(record: Record, below: sparse.csr_array) -> Indices:

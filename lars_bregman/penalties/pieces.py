@@ -18,6 +18,8 @@ PIECE = np.dtype(
     align=True,
 )
 
+FEW_COLUMNS = 512  # for which making all pieces at once is quicker than a few at a time
+
 
 class Stretch(NamedTuple):
     """P′(t) = level·ℓ + (bend·h + ridge·ℓ)·t, from the previous stretch's end to t = end·ℓ/h."""
@@ -53,12 +55,12 @@ class PiecewisePenalty:
     upper: Floats
     curvature: float = 1.0
 
-    @property
+    @cached_property
     def zero(self) -> int:
         """The index of the piece at which a coefficient is 0."""
         return len(self.shape) + 1
 
-    @property
+    @cached_property
     def is_convex(self) -> bool:
         return all(stretch.bend >= 0 for stretch in self.shape)
 
@@ -96,6 +98,14 @@ class PiecewisePenalty:
 
     def pieces(self, columns: Indices) -> NDArray[np.void]:
         """One row of pieces for each column: lower bound, negative stretches, zero, positive stretches, upper bound."""
+        return self._all_pieces[columns] if len(self.weights) <= FEW_COLUMNS else self._make_pieces(columns)
+
+    @cached_property
+    def _all_pieces(self) -> NDArray[np.void]:
+        with np.errstate(invalid="ignore"):  # the pieces of an excluded column are never asked for
+            return self._make_pieces(np.arange(len(self.weights)))
+
+    def _make_pieces(self, columns: Indices) -> NDArray[np.void]:
         weights, units = self.weights[columns, None], self.units[columns, None]
         lower, upper = self.lower[columns], self.upper[columns]
         table = np.repeat(self._template[None], len(columns), axis=0)
