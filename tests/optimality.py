@@ -136,8 +136,10 @@ class Judge:
                 if lam < 1e-6 * path.knots[0]:  # the tolerance stops shrinking, and no longer tells pieces apart
                     continue
                 assert set(fit.support) <= set(support), f"a knot is missing near λ = {lam:g}"
-                if lam > 1e-4 * path.knots[0]:  # below, a coefficient may be 0 to within the tolerance
-                    assert set(fit.support) == set(support), f"an event is misplaced near λ = {lam:g}"
+                for column in set(support) - set(fit.support):  # it must be on the point of entering or leaving
+                    nudged = fit.coef
+                    nudged[column] = np.copysign(1e-300, path.coefficients[path.lambdas >= bottom][-2:, column].sum())
+                    assert self.error(lam, fit.intercept, nudged) <= 1, f"an event is misplaced near λ = {lam:g}"
                 if not isinstance(self.penalty, penalties.L1):
                     assert self.is_local_minimum(lam, fit.intercept, fit.coef), f"a saddle at λ = {lam:g}"
 

@@ -121,6 +121,7 @@ def check(seed, **traits):
             judge.check_points(path)
         else:
             judge.check_path(path)
+    assert "domain" not in path.stop_reason, "these links have no edge"
     return path.stop_reason.split(" (")[0]
 
 

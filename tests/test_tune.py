@@ -310,3 +310,10 @@ def test_folds_run_on_a_dask_cluster():
 def test_bad_arguments(options, message):
     with pytest.raises(ValueError, match=message):
         tune(*draw("gaussian"), "gaussian", **options)
+
+
+def test_a_fold_that_diverges_before_any_model_helps_is_reported():
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((60, 20))
+    with pytest.warns(UserWarning, match="diverges"):
+        tune(X, X[:, 0] > 0, "deviance", "scad", cv=3, criterion="misclassification", standardize=False)

@@ -60,47 +60,57 @@ def _admit(model: Model, m: int, lam: float, worst: float, tolerance: float, bud
 
 
 @subroutine
+def _within(piece: np.record, lam: float, value: float) -> float:
+    """The nearest coefficient that the piece holds."""
+    low, high = limit(piece, -1.0, lam), limit(piece, 1.0, lam)
+    return piece.value if piece.pinned else low if value < low else high if value > high else value
+
+
+@subroutine
 def _move(model: Model, lam: float, radius: float, beta: Floats, gradient: Floats) -> tuple[float, bool]:
     """Go along STEP to the first minimum, to `radius`, or until a coefficient is pinned.
 
     The slope is continuous between two free pieces, so the search runs on across such limits. Returns the largest
     move of a coefficient, and whether any changed piece.
     """
-    _, _, order, slots, pieces, state, work = model
-    descent = curvature = length = widest = 0.0
+    gram, _, order, slots, pieces, state, work = model
+    descent = of_loss = of_diagonal = length = widest = 0.0
     for i in range(state[SIZE]):
         j = order[i]
         descent -= work[RESIDUAL, j] * work[STEP, j]
         widest = abs(work[STEP, j]) if abs(work[STEP, j]) > widest else widest
-        curvature += work[STEP, j] * (work[CHANGE, j] + bend(pieces[j, slots[j].piece], lam) * work[STEP, j])
+        of_loss += work[STEP, j] * work[CHANGE, j]
+        of_diagonal += abs(gram[j, j]) * work[STEP, j] * work[STEP, j]
+    of_loss *= abs(of_loss) > 1e-15 * of_diagonal  # less is rounding error
     changed = stopped = False
     while not stopped:
-        room = np.inf
+        room, of_penalty = np.inf, 0.0
         for i in range(state[SIZE]):
             j = order[i]
+            of_penalty += bend(pieces[j, slots[j].piece], lam) * work[STEP, j] * work[STEP, j]
             work[PACKED, i] = (limit(pieces[j, slots[j].piece], work[STEP, j], lam) - beta[j]) / work[STEP, j]
             room = work[PACKED, i] if work[STEP, j] != 0.0 and work[PACKED, i] < room else room
-        further = descent / curvature if curvature > 1e-14 * descent else np.inf if room < np.inf else 1.0
+        curvature = of_loss + of_penalty
+        further = descent / curvature if curvature > 0.0 else np.inf if room < np.inf else 1.0
         further = radius / widest - length if (length + further) * widest > radius else further
         if not length + further > room:
             length += further if further > 0.0 else 0.0
             break
-        descent -= (room - length) * curvature
-        length, changed = room, True
+        length, changed, descent = room, True, 0.0
         for i in range(state[SIZE]):
             j, step = order[i], work[STEP, order[i]]
             if step != 0.0 and work[PACKED, i] <= room:
                 left = pieces[j, slots[j].piece]
                 slots[j].piece = left.above if step > 0 else left.below
                 stopped |= pieces[j, slots[j].piece].pinned
-                curvature += (bend(pieces[j, slots[j].piece], lam) - bend(left, lam)) * step * step
+            piece = pieces[j, slots[j].piece]
+            reached = _within(piece, lam, beta[j] + length * step)
+            descent -= (gradient[j] + length * work[CHANGE, j] + slope(piece, lam, reached)) * step
     for j in range(len(beta)):
         gradient[j] += length * work[CHANGE, j]
     for i in range(state[SIZE]):
         j = order[i]
-        piece, value = pieces[j, slots[j].piece], beta[j] + length * work[STEP, j]
-        low, high = limit(piece, -1.0, lam), limit(piece, 1.0, lam)
-        beta[j] = piece.value if piece.pinned else low if value < low else high if value > high else value
+        beta[j] = _within(pieces[j, slots[j].piece], lam, beta[j] + length * work[STEP, j])
     return length * widest, changed
 
 

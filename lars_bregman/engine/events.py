@@ -5,6 +5,7 @@ from lars_bregman._types import Floats
 from lars_bregman.engine.conditions import describe_limits, limit, slacks
 from lars_bregman.engine.factor import newton, synchronize
 from lars_bregman.engine.model import (
+    ASIDE,
     CHANGE,
     DEFECT,
     HEALTH,
@@ -16,6 +17,7 @@ from lars_bregman.engine.model import (
     POSITIVE,
     RATE,
     RESIDUAL,
+    SINGULAR,
     SLACK,
     STEP,
     TANGENT,
@@ -40,6 +42,8 @@ def _find_tangent(model: Model, beta: Floats) -> None:
         rate = work[ON_BETA, j] * work[STEP, j] + work[ON_GRADIENT, j] * (work[CHANGE, j] + work[DEFECT, j])
         work[TANGENT, j] = work[STEP, j]
         work[RATE, j], work[RATE + 1, j] = rate - work[MARGIN_RATE, j], -rate - work[MARGIN_RATE + 1, j]
+        if work[ASIDE, j]:  # its rates are rounding error
+            work[RATE, j] = work[RATE + 1, j] = 0.0
 
 
 @subroutine
@@ -71,7 +75,7 @@ def pass_events(
 
     Ties and turning points are decided only on the `exact` Hessian.
     """
-    _, _, _, slots, pieces, state, _ = model
+    _, _, _, slots, pieces, state, work = model
     known = state[TARGET] != NO_EVENT  # the step that landed on this event has left its tangent
     state[TARGET] = NO_EVENT
     for passed in range(4 * len(beta) + 20):
@@ -84,7 +88,16 @@ def pass_events(
         event = _due_event(model, lam, tolerance, beta, gradient)
         if event == NO_EVENT:
             return PASSED, passed
-        piece = pieces[event // 2, slots[event // 2].piece]
-        slots[event // 2].piece = piece.above if event % 2 else piece.below
-        synchronize(model, len(beta), lam)
+        slot, was_sound = event // 2, state[HEALTH] == POSITIVE
+        index = slots[slot].piece
+        left = pieces[slot, index]
+        slots[slot].piece = left.above if event % 2 else left.below
+        if synchronize(model, len(beta), lam) == SINGULAR and was_sound and left.pinned:
+            slots[slot].piece, work[ASIDE, slot] = index, 1.0
+            synchronize(model, len(beta), lam)
+            if not exact:
+                return NEEDS_EXACT_HESSIAN, passed
+        elif not left.pinned:  # the span may have shrunk
+            for j in range(len(beta)):
+                work[ASIDE, j] = 0.0
     return NO_TANGENT, passed

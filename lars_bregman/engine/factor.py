@@ -34,7 +34,7 @@ from lars_bregman.engine.model import (
 @subroutine
 def _least_pivot(model: Model) -> float:
     """The share of the diagonal below which a pivot may be rounding error."""
-    return 1e-4 if model.state[ROUGH] else 1e-13
+    return 1e-4 if model.state[ROUGH] else 1e-12
 
 
 @subroutine

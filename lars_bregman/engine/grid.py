@@ -77,10 +77,7 @@ class GridWalk:
         lam = self._destination.floor(point, target, self._reach, eventless=True)
         length = math.log(point.lam / lam) if lam > 0 and not working.rows.loss.is_quadratic else 0.0
         end = settle(working, point, lam, working.problem.tolerance.at(lam), min(length, 1.5 * self._last_length))
-        if working.size > self._max_features and np.count_nonzero(end.beta) > self._max_features:
-            penalized = working.problem.penalty.weights[working.columns] > 0
-            if np.count_nonzero(end.beta[penalized]) > self._max_features:
-                raise PathEnds(Reason.MAX_FEATURES)
+        working.require_at_most(self._max_features, end.beta)
         if length:
             learn_defect(working.model, length, point[:3], end[:3], 1.0)
         self._last_length = length

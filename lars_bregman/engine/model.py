@@ -19,12 +19,13 @@ NO_EVENT = -1  # as TARGET; an event is `2 * slot + side`, with side 0 for the l
 
 # Rows of `Model.work`. DEFECT is the change in the gradient that the Hessian is expected to miss, for each unit of
 # the next step; LAST_DEFECT is what it missed in the last.
+# ASIDE marks pinned slots found to lie in the span of the active ones.
 # NOTES holds the corrector's last three errors and its first predicted fall in λ.
-PACKED, RESIDUAL, STEP, CHANGE, TANGENT, PREDICTED, DEFECT, LAST_DEFECT, NOTES = range(9)
+PACKED, RESIDUAL, STEP, CHANGE, TANGENT, PREDICTED, DEFECT, LAST_DEFECT, ASIDE, NOTES = range(10)
 # A slot's slack is ±(ON_BETA·β + ON_GRADIENT·g) + MARGIN + MARGIN_RATE·λ, and grows at RATE as λ falls.
-ON_BETA, ON_GRADIENT = 9, 10
+ON_BETA, ON_GRADIENT = 10, 11
 # These take two rows each, for the lower limits and the upper.
-MARGIN, MARGIN_RATE, SLACK, OLD_SLACK, RATE, HISTORY = range(11, 23, 2)
+MARGIN, MARGIN_RATE, SLACK, OLD_SLACK, RATE, HISTORY = range(12, 24, 2)
 MEMORY = 8  # pairs of rows from HISTORY on, after the first
 
 Solution = tuple[float, Floats, Floats]  # λ, coefficients and gradient

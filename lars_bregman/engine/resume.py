@@ -22,9 +22,10 @@ def dense_row(matrix: sparse.csr_array, row: int) -> Floats:
     return values
 
 
-def _working_set(problem: Problem, columns: Indices, lam: float, beta: Floats) -> WorkingSet:
+def _working_set(problem: Problem, columns: Indices, lam: float, beta: Floats, pieces: Floats | int = 0) -> WorkingSet:
     working = WorkingSet(problem)
     working.assign(np.arange(len(columns)), columns)
+    working.pieces += np.asarray(pieces, np.int32)
     locate(working.model, lam, beta)
     working.restart(lam, beta)
     return working
@@ -51,9 +52,13 @@ class Retracer:
             beta += (lam - bottom) / (top - bottom) * (dense_row(record.betas, below - 1) - beta)
             if self._problem.is_linear and not record.hopped[below]:
                 return beta
-        columns = np.flatnonzero((beta != 0) | (dense_row(record.pieces, below) != 0))
+        pieces = dense_row(record.pieces, below)
+        columns = np.flatnonzero((beta != 0) | (pieces != 0))
         if self._working is None or below != self._below:
-            self._below, self._working = below, _working_set(self._problem, columns, lam, beta[columns])
+            self._below, self._working = (
+                below,
+                _working_set(self._problem, columns, lam, beta[columns], pieces[columns]),
+            )
         return _solve_and_check(self._working, lam, beta, 1.1 * self._problem.tolerance.at(lam))
 
 
@@ -82,7 +87,7 @@ def _polish(working: WorkingSet, lam: float, beta: Floats, tolerance: float, rew
     if assess(working.model, lam, beta, start.gradient, beta, start.gradient)[0] <= tolerance:
         return beta
     return settle(
-        working, start, lam, max(0.1 * tolerance, working.problem.tolerance.floor * 0.3), reweighted=reweighted
+        working, start, lam, max(0.1 * tolerance, working.problem.tolerance.floor), reweighted=reweighted
     ).beta
 
 

@@ -11,9 +11,9 @@ from lars_bregman._types import Floats, Indices
 from lars_bregman.engine.factor import adopt, gather, hessian_times, synchronize
 from lars_bregman.engine.inline import MOST_ENTRIES, MOST_ROWS, NOT_INLINE, compiled, evaluate
 from lars_bregman.engine.model import (
+    ASIDE,
     DEFECT,
     HEALTH,
-    LAST_DEFECT,
     NO_EVENT,
     ROUGH,
     SINGULAR,
@@ -23,6 +23,7 @@ from lars_bregman.engine.model import (
     enlarged,
 )
 from lars_bregman.engine.problem import Point, Problem
+from lars_bregman.engine.stopping import PathEnds, Reason
 
 CALL_COST = 8e4  # the interpreter's share of an iteration, in matrix entries that could be read meanwhile
 
@@ -80,7 +81,7 @@ class WorkingSet:
         share_of_refresh = 2 * len(slots) / max(self.size, 1) + self._debt / self.refresh_cost
         if self._quadratic or (self._refreshed_at is not None and share_of_refresh < 0.6):
             self._extend(slots)
-            self._forget_last_step()
+            self.forget_last_step()
             self.synchronize(lam)
         else:
             self.refresh(lam, beta)
@@ -117,6 +118,11 @@ class WorkingSet:
     def present_pieces(self) -> NDArray[np.void]:
         return self.model.pieces[np.arange(self.size), self.pieces]
 
+    def require_at_most(self, count: int, values: NDArray[np.number]) -> None:
+        """End the path if `values` is other than 0 in more than this many slots of penalized columns."""
+        if self.size > count and np.count_nonzero(values[self.problem.penalty.weights[self.columns] > 0]) > count:
+            raise PathEnds(Reason.MAX_FEATURES)
+
     def synchronize(self, lam: float) -> int:
         return synchronize(self.model, self.size, lam)
 
@@ -140,7 +146,7 @@ class WorkingSet:
             self._curvatures = self.rows.curvatures(self.block.combine(beta))
             self.block.gram(self._curvatures, None, rough, out=self.hessian)
         self._refreshed_at, self._debt, self._fewest = beta, 0.0, np.inf
-        self._forget_last_step()
+        self.forget_last_step()
         matrix = gather(self.model, self.size, lam)
         if len(matrix) > 40:  # for less, appending slot by slot is quicker than calling LAPACK
             with suppress(np.linalg.LinAlgError):
@@ -148,8 +154,8 @@ class WorkingSet:
         health, self._affordable = self.synchronize(lam), 1.5 * self.refresh_cost
         return self.refresh(lam, beta) if self.needs_precision else health
 
-    def _forget_last_step(self) -> None:
-        self.model.work[DEFECT : LAST_DEFECT + 1], self.model.state[TARGET] = 0.0, NO_EVENT
+    def forget_last_step(self) -> None:
+        self.model.work[DEFECT : ASIDE + 1], self.model.state[TARGET] = 0.0, NO_EVENT
 
     def charge(self, iterations: int) -> None:
         self._fewest = min(self._fewest, iterations)

@@ -67,6 +67,13 @@ def warn_of_edge(profile: Profile, best: int, lam_max: float, is_binary: bool, w
     lam, count = profile.lambdas[best], len(profile.lambdas)
     if count > 1 and best == count - 1 and profile.is_still_falling(is_binary):
         warn(f"The best λ, {lam:.4g}, is the smallest that was scored, and the score is still improving: {why_last}.")
+    elif Reason.DIVERGED.value in why_last and profile.costs[-1] <= profile.costs[best] + TIE * abs(
+        profile.costs[best]
+    ):
+        warn(
+            f"The score had not begun to worsen by λ = {profile.lambdas[-1]:.4g}, and {why_last}. "
+            'penalty="l1" or "adaptive" can go further.'
+        )
     elif count > 1 and best == 0 and lam < lam_max and profile.costs[1] > profile.costs[0]:
         warn(f"The best λ, {lam:.4g}, is the largest of lambdas. Add values up to λ_max = {lam_max:.4g}.")
 
