@@ -8,6 +8,8 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse, special
 
+from plots.designs import Binary, Counts
+
 
 @dataclass(frozen=True, eq=False)
 class Problem:
@@ -68,18 +70,11 @@ def scattered(rng, spec):
 
 
 def paper_binary(rng, spec):
-    """Section 6.3 of "Penalized Bregman divergence for large-dimensional regression and classification"."""
-    X = correlated_normals(rng, spec)
-    eta = 3 + 1.5 * X[:, 0] + 2 * X[:, 1] - 2 * X[:, 2] - 2.5 * X[:, 3]
-    return X, rng.binomial(1, special.expit(eta))
+    return Binary(spec.n, spec.p, spec.rho).draw(rng)
 
 
 def paper_count(rng, spec):
-    """Its Section 6.2: a time trend, correlated uniform columns, and counts with variance twice their mean."""
-    X = special.ndtr(correlated_normals(rng, spec))
-    X[:, 0] = np.linspace(1 / spec.n, 1, spec.n)
-    X -= 0.5
-    return X, rng.negative_binomial(np.exp(5 + 2 * X[:, :2].sum(axis=1)), 0.5)
+    return Counts(spec.n, spec.p, spec.rho).draw(rng)
 
 
 @dataclass(frozen=True)

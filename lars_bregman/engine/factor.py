@@ -129,7 +129,7 @@ def learn_defect(model: Model, length: float, start: Solution, end: Solution, gr
 
 @subroutine
 def append(model: Model, slot: int, lam: float, sound: int) -> bool:
-    """Add a slot to the factor, unless it has no positive pivot.
+    """Add a slot to the factor, unless it has no positive pivot. A ridge vouches for one that is tiny.
 
     With `sound` at least 0, add it in any case, with a small pivot and no tie to any but the first `sound` slots.
     Newton steps then run mostly along its direction of no or negative curvature.
@@ -150,7 +150,7 @@ def append(model: Model, slot: int, lam: float, sound: int) -> bool:
         if state[HEALTH] != INDEFINITE:
             state[HEALTH] = SINGULAR if pivot > -(1e-8 + _least_pivot(model)) * scale else INDEFINITE
         entry.placed, pivot = DAMPED, 1e-4 * scale
-    elif pivot > _least_pivot(model) * scale:
+    elif pivot > _least_pivot(model) * scale or (pivot > 0.5 * entry.ridge > 0.0 and not state[ROUGH]):
         entry.placed = entry.piece
     else:
         return False

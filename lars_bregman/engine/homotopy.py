@@ -7,7 +7,7 @@ from lars_bregman.engine.events import NEEDS_EXACT_HESSIAN, PASSED, pass_events
 from lars_bregman.engine.inspection import inspect_step
 from lars_bregman.engine.model import HEALTH, INDEFINITE, Solution
 from lars_bregman.engine.problem import Point, Tolerance
-from lars_bregman.engine.separation import Destination
+from lars_bregman.engine.separation import Destination, growing_columns
 from lars_bregman.engine.settle import settle
 from lars_bregman.engine.stopping import PathEnds, Reason
 from lars_bregman.engine.stride import Stride
@@ -116,7 +116,8 @@ class Homotopy:
         """
         self._hops += 1
         if self._hops > MOST_HOPS:
-            raise PathEnds(Reason.STALLED)
+            columns = growing_columns(self._working, *point[:3], self._working.active.copy())
+            raise PathEnds(Reason.SEPARATED if len(columns) else Reason.STALLED, columns)
         usual = self._working.problem.tolerance
         if self._stride.is_stuck:
             self._tolerance = Tolerance(STRICT * usual.rate, STRICT * usual.floor)

@@ -28,7 +28,7 @@ class NullFit:
 @np.errstate(all="ignore")
 def fit_null(design: Design, rows: Rows, penalty: PiecewisePenalty, tol: float, scaled: bool) -> NullFit:
     """Fit the intercept, then the unpenalized columns. If `scaled`, set the penalty's curvature factor on the way."""
-    size, noise = _score_size_and_noise(rows)
+    size, noise = rows.score_size, _score_noise(rows)
     working = WorkingSet(Problem(design, rows, penalty, Tolerance(0.0, 0.0)))
     unpenalized = np.flatnonzero(penalty.weights == 0)
     intercept = unpenalized[unpenalized == design.n_columns - 1]
@@ -50,14 +50,12 @@ def fit_null(design: Design, rows: Rows, penalty: PiecewisePenalty, tol: float, 
     return NullFit(working, point._replace(lam=float(lam_max)), scores)
 
 
-def _score_size_and_noise(rows: Rows) -> tuple[float, float]:
-    """The sum of the rows' absolute scores, and how much of it the rounding of η and of the mean can change."""
-    scores = rows.scores(np.zeros(len(rows.y)))
-    size = float(np.abs(scores).sum())
+def _score_noise(rows: Rows) -> float:
+    """How much the rounding of η and of the mean can change the scores."""
     if rows.loss.is_quadratic:
-        return size, 1e-300
+        return 1e-300
     nudged = rows.scores(1e-8 * rows.base), rows.weights * rows.loss.gradient(rows.y * (1 - 1e-8), rows.base)
-    return size, float(np.abs(nudged - scores).sum()) * 1e8 * EPSILON + 1e-300
+    return float(np.abs(nudged - rows.scores(np.zeros(len(rows.y)))).sum()) * 1e8 * EPSILON + 1e-300
 
 
 def _add_and_solve(

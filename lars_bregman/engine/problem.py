@@ -50,6 +50,11 @@ class Rows:
         return self.weights * self.loss.gradient(self.y, self.base), self.curvatures(0.0)
 
     @cached_property
+    def score_size(self) -> float:
+        """The sum of the absolute scores at `base`."""
+        return float(np.abs(self.scores(np.zeros(len(self.y)))).sum())
+
+    @cached_property
     def escape(self) -> NDArray[np.int8]:
         """For each row, the direction of η in which its loss falls for ever, or 0."""
         return self.loss.escape(self.y)

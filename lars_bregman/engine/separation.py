@@ -3,6 +3,7 @@
 import numpy as np
 
 from lars_bregman._types import Floats, Indices
+from lars_bregman.engine.model import HEALTH, POSITIVE
 from lars_bregman.engine.problem import Point
 from lars_bregman.engine.stopping import PathEnds, Reason
 from lars_bregman.engine.working_set import WorkingSet
@@ -78,7 +79,9 @@ class Destination:
         if len(columns := separating_columns(working, point.beta)):
             raise PathEnds(Reason.SEPARATED, columns)
         levels = working.problem.penalty.levels[working.columns[working.active]]
+        # The penalty is too small for the tolerance to resolve, or the curvature for the factor.
         unresolved = point.lam * levels.min(where=levels > 0, initial=np.inf) <= 100 * working.problem.tolerance.floor
+        unresolved |= working.model.state[HEALTH] != POSITIVE and not working.needs_precision
         if unresolved or (eventless and point.lam <= self._next_test):
             columns = growing_columns(working, point.lam, point.beta, point.gradient, working.active.copy())
             if not len(columns):

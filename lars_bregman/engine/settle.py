@@ -13,7 +13,7 @@ from lars_bregman.engine.working_set import WorkingSet
 
 MOST_ITERATIONS = 400
 ROUGH_ITERATIONS = 30  # a search that takes more may be held up by a Hessian in single precision
-MOST_SADDLES = 10
+MOST_SADDLES = 14
 
 
 def settle(
@@ -91,6 +91,8 @@ class _Search:
     def _is_progress(self, trial: Floats, gradient: Floats, error: float, lower: bool, wary: bool) -> bool:
         if self._working.rows.loss.is_quadratic or error < 0.7 * self._least_error < np.inf:
             return True
+        if error > 1e8 * self._working.rows.score_size:  # so far uphill that rounding decides the estimate
+            return False
         if lower and wary:  # the trapezoid rule may be leading in a circle: use Simpson's
             start = (self.gradient + 4 * self._working.gradient(0.5 * (self.beta + trial)) - 2 * gradient) / 3
             _, lower = assess(self._working.model, self._lam, self.beta, start, trial, gradient)
@@ -131,7 +133,7 @@ class _Search:
         model = self._working.model
         self.saddles += 1
         model.work[DEFECT, : len(model.slots)] = (-1) ** self.saddles * tolerance * (model.slots["placed"] == DAMPED)
-        self._radius = float(np.abs(self.beta).max() or 1.0) * 0.4**self.saddles
+        self._radius = float(np.abs(self.beta).max() or 1.0) * 0.15**self.saddles
         return 1.0
 
 

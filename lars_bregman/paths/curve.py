@@ -12,6 +12,7 @@ from lars_bregman._types import Floats, Indices, Mask
 from lars_bregman.engine.problem import Problem
 from lars_bregman.engine.record import Record
 from lars_bregman.engine.resume import Retracer, dense_row
+from lars_bregman.engine.stopping import PathEnds
 from lars_bregman.inputs import Dataset, is_out_of_core
 from lars_bregman.paths.fit import Fit
 from lars_bregman.paths.options import Options
@@ -87,7 +88,17 @@ class Curve:
     def solver(self) -> Callable[..., Fit]:
         """A function from λ to the exact fit, which is quicker when successive calls lie between the same points."""
         retracer = Retracer(self.problem, self.record)
-        return lambda lam, after_jump=False: self._fit(lam, retracer.solve(lam, after_jump))
+
+        def solve(lam: float, after_jump: bool = False) -> Fit:
+            try:
+                return self._fit(lam, retracer.solve(lam, after_jump))
+            except PathEnds:
+                raise ValueError(
+                    f"No fit at lam={lam:g} meets the tolerance, because the selected columns are too nearly "
+                    "collinear there. Take one of the path's lambdas, or raise tol."
+                ) from None
+
+        return solve
 
     def _fit(self, lam: float, beta: Floats) -> Fit:
         penalty, held = self.problem.penalty, np.flatnonzero(beta[:-1])
