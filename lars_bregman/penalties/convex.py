@@ -51,7 +51,7 @@ class L1(Penalty):
 
 @dataclass
 class AdaptiveL1(Penalty):
-    """Weighted L1 with w = 1/|β̃|, where each β̃ is a one-column fit with the L1 penalty κ.
+    """Weighted L1 in which each weight is the inverse size of a one-column fit with the L1 penalty κ.
 
     A column whose one-column fit is 0 is excluded. The weights are in `Path.penalty_weights`.
 
