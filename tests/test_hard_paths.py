@@ -199,7 +199,7 @@ def test_integer_weights_are_repeated_rows(loss, penalty):
 def test_proportions_with_weights_are_single_cases():
     X, y = problem()
     cells, cell, trials = np.unique(X[:, :3] > 0, axis=0, return_inverse=True, return_counts=True)
-    grouped = bregman_lars(cells, np.bincount(cell, y) / trials, "deviance", sample_weight=trials)
+    grouped = bregman_lars(cells, np.bincount(cell.ravel(), y) / trials, "deviance", sample_weight=trials)
     assert_allclose(grouped.coefficients, bregman_lars(X[:, :3] > 0, y, "deviance").coefficients, atol=1e-5)
 
 
