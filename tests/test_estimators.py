@@ -64,7 +64,7 @@ def test_the_regressor_is_scikit_learns_lasso(data):
 def test_the_relaxed_classifier_is_logistic_regression_on_its_support(data):
     X, y = data[0], np.where(data[1] > 0, "yes", "no")
     ours = BregmanLarsClassifier(lam=0.1, relax=True).fit(X, y)
-    theirs = LogisticRegression(C=np.inf, tol=1e-10).fit(X[:, ours.selected_], y)
+    theirs = LogisticRegression(C=1e15, tol=1e-10).fit(X[:, ours.selected_], y)
     np.testing.assert_allclose(ours.predict_proba(X), theirs.predict_proba(X[:, ours.selected_]), atol=1e-6)
     assert ours.lam_ == 0.1
 
