@@ -14,6 +14,8 @@ from lars_bregman.engine.settle import settle
 from lars_bregman.engine.stopping import PathEnds, Reason
 from lars_bregman.engine.working_set import WorkingSet
 
+FARTHEST_AHEAD = 1.5  # how far the last step's defect is extrapolated, in lengths of that step
+
 
 class GridWalk:
     """Yields the solution at each of `lambdas`, and waypoints where they are too far apart for a warm start."""
@@ -28,10 +30,8 @@ class GridWalk:
         self._last_length = 0.0
         lengths = np.append(np.inf, np.log(lambdas[:-1] / lambdas[1:]))
         tolerance = working.problem.tolerance
-        tolerances, ahead = (
-            np.maximum(tolerance.rate * lambdas, tolerance.floor),
-            np.minimum(lengths, 1.5 * np.roll(lengths, 1)),
-        )
+        tolerances = np.maximum(tolerance.rate * lambdas, tolerance.floor)
+        ahead = np.minimum(lengths, FARTHEST_AHEAD * np.roll(lengths, 1))
         self._steps = np.column_stack([lambdas, tolerances, lengths, ahead])
         # For each λ, the first from it on that is too far below the one before to be reached without waypoints.
         gaps = np.append(np.flatnonzero(lengths > -math.log(1 - self._reach)), len(lambdas))
@@ -76,7 +76,8 @@ class GridWalk:
         working = self._working
         lam = self._destination.floor(point, target, self._reach, eventless=True)
         length = math.log(point.lam / lam) if lam > 0 and not working.rows.loss.is_quadratic else 0.0
-        end = settle(working, point, lam, working.problem.tolerance.at(lam), min(length, 1.5 * self._last_length))
+        ahead = min(length, FARTHEST_AHEAD * self._last_length)
+        end = settle(working, point, lam, working.problem.tolerance.at(lam), ahead)
         working.require_at_most(self._max_features, end.beta)
         if length:
             learn_defect(working.model, length, point[:3], end[:3], 1.0)

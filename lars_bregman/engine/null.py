@@ -33,16 +33,16 @@ def fit_null(design: Design, rows: Rows, penalty: PiecewisePenalty, tol: float, 
     unpenalized = np.flatnonzero(penalty.weights == 0)
     intercept = unpenalized[unpenalized == design.n_columns - 1]
     point = _add_and_solve(working, np.empty(0), intercept, 1e-12 * size + 10 * noise, start_free=True)
-    fitted = working.block.combine(point.beta)
     if scaled and not penalty.is_convex:
-        penalty = replace(penalty, curvature=abs(float(rows.curvatures(fitted).sum())))
-    scores = design.scores(rows.scores(fitted)[None])[0]
+        curvatures = rows.curvatures(working.block.combine(point.beta))
+        penalty = replace(penalty, curvature=abs(float(curvatures.sum())))
+    scores = working.all_scores(point.beta)
     tolerance = _tolerance(penalty, scores, tol, max(noise, 4 * EPSILON * size * max(1, len(rows.y) ** 0.5 / 10)))
     working.problem = Problem(design, rows, penalty, tolerance)
     others = unpenalized[: len(unpenalized) - len(intercept)]
     if len(others) or np.abs(point.gradient).max(initial=0.0) > tolerance.floor:
         point = _add_and_solve(working, point.beta, others, tolerance.floor)
-        scores = design.scores(rows.scores(working.block.combine(point.beta))[None])[0]
+        scores = working.all_scores(point.beta)
     down, up = penalty.entry_levels
     resolution = 4 * tolerance.floor + 1e-13 * size + 4 * EPSILON * np.abs(rows.curvatures(0.0) * rows.base).sum()
     entering = (np.abs(scores) > resolution) & (penalty.weights > 0)

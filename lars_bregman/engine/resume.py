@@ -71,7 +71,7 @@ def _solve_and_check(
     while True:
         columns = working.columns
         beta[columns] = _polish(working, lam, beta[columns], tolerance, reweighted)
-        scores = problem.design.scores(problem.rows.scores(working.block.combine(beta[columns]))[None])[0]
+        scores = working.all_scores(beta[columns])
         excess = np.abs(scores) - lam * np.where(scores > 0, down, up) - tolerance
         excess[columns] = 0.0
         violating = np.flatnonzero(excess > 0)

@@ -107,6 +107,10 @@ class WorkingSet:
             return hessian_times(self.model, beta) + self._gradient_at_zero
         return self.block.project(self.rows.scores(self.block.combine(beta)))
 
+    def all_scores(self, beta: Floats) -> Floats:
+        """The gradient for every column of the design, watched or not."""
+        return self.problem.design.scores(self.rows.scores(self.block.combine(beta))[None])[0]
+
     @property
     def hessian(self) -> Floats:
         return self.model.gram[: self.size, : self.size]
