@@ -6,6 +6,9 @@ from pathlib import Path
 from typing import TypeVar, cast
 
 import numba
+import numpy as np
+
+from lars_bregman._types import Floats
 
 Function = TypeVar("Function", bound=Callable[..., object])
 
@@ -36,3 +39,10 @@ def kernel(function: Function) -> Function:
 def subroutine(function: Function) -> Function:
     """Compile a function that only kernels call. Leaving out its Python wrapper shortens the first run."""
     return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def aligned(rows: int, width: int, make: Callable[[int], Floats] = np.empty) -> Floats:
+    """A matrix that starts on a cache line, so that a kernel's widest loads do not straddle two."""
+    room = make(rows * width + 8)
+    start = -room.__array_interface__["data"][0] % 64 // 8
+    return room[start : start + rows * width].reshape(rows, width)

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,15 @@ from lars_bregman._types import Floats, Indices
 from lars_bregman.inputs import Matrix
 
 CONSTANT = 1e-13  # a spread below this share of the mean is rounding error
+
+
+class Compressed(NamedTuple):
+    """Standardized column j is `values` in `rows`, both from `starts[j]` to `starts[j + 1]`, less `means[j]` in all."""
+
+    starts: Indices
+    rows: NDArray[np.uint32]
+    values: Floats
+    means: Floats
 
 
 class Block(Protocol):
@@ -78,6 +87,10 @@ class Design(ABC):
     def rough_scores(self, row_scores: Floats, error: float) -> NDArray[np.floating]:
         """`scores`, each wrong by at most `error` if that is quicker."""
         return self.scores(row_scores)
+
+    def compressed(self, longest_mean: float) -> Compressed | None:
+        """The columns by their nonzeros, if they are held so and have at most this many on average."""
+        return None
 
     @abstractmethod
     def _centered_products(self, row_scores: Floats, totals: Floats, out: Floats) -> None:

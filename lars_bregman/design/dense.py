@@ -6,7 +6,7 @@ import numpy as np
 from numba import uint64
 from numpy.typing import NDArray
 
-from lars_bregman._compile import kernel
+from lars_bregman._compile import aligned, kernel
 from lars_bregman._types import Floats, Indices
 from lars_bregman.design.base import Design, center_and_spread
 from lars_bregman.design.panels import (
@@ -76,7 +76,7 @@ class DenseBlock:
 
     def __init__(self, design: Design) -> None:
         self._design = design
-        self._room = np.empty((min(design.n_columns, 256, 2**24 // design.n_rows), design.n_rows))
+        self._room = aligned(min(design.n_columns, 256, 2**24 // design.n_rows), design.n_rows)
         self.dense = self._room[:0]
 
     @property
@@ -90,7 +90,7 @@ class DenseBlock:
     def assign(self, slots: Indices, columns: Indices) -> None:
         size = max(len(self.dense), int(slots.max(initial=-1)) + 1)
         if size > len(self._room):
-            self._room = np.empty((min(2 * size, self._design.n_columns), self._design.n_rows))
+            self._room = aligned(min(2 * size, self._design.n_columns), self._design.n_rows)
             self._room[: len(self.dense)] = self.dense
         self.dense = self._room[:size]
         self._design.copy_columns(columns, slots, self.dense)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from lars_bregman._types import Floats, Indices
-from lars_bregman.design.base import Block, Design, center_and_spread, placed
+from lars_bregman.design.base import Block, Compressed, Design, center_and_spread, placed
 from lars_bregman.design.dense import DenseBlock
 
 DENSE_SHARE = 0.25  # of nonzeros, from which the watched columns are quicker and hardly larger held dense
@@ -42,6 +42,13 @@ class SparseDesign(Design):
     def _centered_products(self, row_scores: Floats, totals: Floats, out: Floats) -> None:
         np.multiply(totals[:, None], self.shift - self.center, out=out)
         out += (self.shifted.T @ row_scores.T).T
+
+    def compressed(self, longest_mean: float) -> Compressed | None:
+        X, scale = self.shifted, self.inverse_spread
+        if X.nnz > longest_mean * X.shape[1]:
+            return None
+        values, means = X.data * np.repeat(scale, np.diff(X.indptr)), (self.center - self.shift) * scale
+        return Compressed(X.indptr.astype(np.intp), X.indices.astype(np.uint32), values, means)
 
     def copy_columns(self, columns: Indices, slots: Indices, out: Floats) -> None:
         real = columns < len(self.center)

@@ -29,7 +29,7 @@ def limit(piece: np.record, side: float, lam: float) -> float:
 @subroutine
 def residuals(model: Model, lam: float, beta: Floats, gradient: Floats) -> tuple[float, float]:
     """Set RESIDUAL to the criterion's smallest subgradient. Returns its largest free and pinned entries."""
-    _, _, _, slots, pieces, _, work = model
+    _, _, _, _, slots, pieces, _, work = model
     free = pinned = total = 0.0
     for j in range(len(beta)):
         piece = pieces[j, slots[j].piece]
@@ -48,7 +48,7 @@ def residuals(model: Model, lam: float, beta: Floats, gradient: Floats) -> tuple
 @subroutine
 def describe_limits(model: Model, m: int) -> None:
     """Lay the limits of the present pieces out in rows, in the gradient's units, so that `slacks` vectorizes."""
-    gram, _, _, slots, pieces, _, work = model
+    gram, _, _, _, slots, pieces, _, work = model
     for j in range(m):
         piece = pieces[j, slots[j].piece]
         unit = 1.0 if piece.pinned else abs(gram[j, j]) + 1e-300
@@ -69,7 +69,7 @@ def slacks(work: Floats, lam: float, beta: Floats, gradient: Floats, row: int) -
 @kernel
 def locate(model: Model, lam: float, beta: Floats) -> bool:
     """Move each slot to the nearest piece that holds its coefficient. Returns whether any moved."""
-    _, _, _, slots, pieces, _, _ = model
+    _, _, _, _, slots, pieces, _, _ = model
     moved = False
     for j in range(len(beta)):
         for _ in range(pieces.shape[1]):

@@ -8,9 +8,10 @@ from lars_bregman._types import Floats
 from lars_bregman.engine.acceleration import accelerate
 from lars_bregman.engine.conditions import limit, slacks, slope
 from lars_bregman.engine.events import SNAP
-from lars_bregman.engine.factor import change_of, solve
+from lars_bregman.engine.factor import solve
 from lars_bregman.engine.inline import Inline, evaluate
 from lars_bregman.engine.model import (
+    CHANGE,
     NO_EVENT,
     NOTES,
     ON_BETA,
@@ -26,6 +27,7 @@ from lars_bregman.engine.model import (
     TARGET,
     Model,
 )
+from lars_bregman.engine.quadratic import find_listed_change
 
 LANDED, NEEDS_GRADIENT, FAILED = range(3)
 MOST_TURNS = 25
@@ -35,7 +37,7 @@ FIRST_FALL = 3  # its place in the row NOTES
 @subroutine
 def _error(model: Model, lam: float, tolerance: float, beta: Floats, gradient: Floats) -> float:
     """How far the point is from being a solution that lies on the event aimed at. Sets RESIDUAL."""
-    _, _, order, slots, pieces, state, work = model
+    _, _, order, _, slots, pieces, state, work = model
     error = total = 0.0
     if state[TARGET] != NO_EVENT:
         error = abs(work[SLACK + state[TARGET] % 2, state[TARGET] // 2])
@@ -58,12 +60,14 @@ def _error(model: Model, lam: float, tolerance: float, beta: Floats, gradient: F
 @subroutine
 def _correct_slacks(model: Model, m: int, error: float) -> None:
     """Take the Newton step back to the path into SLACK, leaving out scores too far from a limit for it to matter."""
-    work = model.work
+    work, count = model.work, 0
     solve(model, m)
     for j in range(m):
-        shift = work[ON_BETA, j] * work[STEP, j]
-        if work[ON_GRADIENT, j] != 0.0 and (work[SLACK, j] < 10 * error or work[SLACK + 1, j] < 10 * error):
-            shift = -change_of(model, m, j)
+        work[CHANGE, j], model.listed[count] = 0.0, j
+        count += (work[ON_GRADIENT, j] != 0.0) & ((work[SLACK, j] < 10 * error) | (work[SLACK + 1, j] < 10 * error))
+    find_listed_change(model, m, count)
+    for j in range(uint64(m)):
+        shift = work[ON_BETA, j] * work[STEP, j] - work[CHANGE, j]
         work[SLACK, j] += shift
         work[SLACK + 1, j] -= shift
 
@@ -89,7 +93,7 @@ def _first_event(work: Floats, m: int, lam: float, longest: float, tolerance: fl
 @subroutine
 def _snap(model: Model, lam: float, tolerance: float, update: Floats, beta: Floats) -> None:
     """Copy `update` to `beta`, with coefficients that have reached a limit exactly on it."""
-    _, _, order, slots, pieces, state, work = model
+    _, _, order, _, slots, pieces, state, work = model
     for i in range(state[SIZE]):
         j = order[i]
         beta[j] = update[j]
@@ -141,4 +145,4 @@ def correct(
         _snap(model, lam, tolerance, update, beta)
         if not inline[0]:
             return NEEDS_GRADIENT, lam, turn
-        evaluate(inline, beta, gradient)
+        evaluate(inline, model.listed, beta, gradient)

@@ -1,26 +1,28 @@
 """Kernels for one fixed λ: minimize the local quadratic plus the penalty by an active-set method."""
 
 import numpy as np
-from numba import int64
+from numba import int64, uint64
 
 from lars_bregman._compile import kernel, subroutine
 from lars_bregman._types import Floats
 from lars_bregman.engine.acceleration import LAST_UPDATE, accelerate
 from lars_bregman.engine.conditions import bend, limit, locate, residuals, slope
-from lars_bregman.engine.factor import append, newton, synchronize
+from lars_bregman.engine.factor import append, synchronize
 from lars_bregman.engine.model import (
+    ABSENT,
     CHANGE,
     DEFECT,
     HEALTH,
-    PACKED,
     POSITIVE,
     PREDICTED,
     REMEMBERED,
     RESIDUAL,
+    ROOM,
     SIZE,
     STEP,
     Model,
 )
+from lars_bregman.engine.quadratic import newton
 
 WORK_LIMIT = 3e9  # entries read in one call, so that an interrupt is soon noticed
 MOST_PLAIN_STEPS = 10  # one is enough unless the factor is inexact, and then the caller should renew it
@@ -33,30 +35,25 @@ def _admit(model: Model, m: int, lam: float, worst: float, tolerance: float, bud
     One in the span of the active set waits, unless nothing else enters: then it is let in to displace another.
     Returns what is left of the budget of work.
     """
-    _, _, _, slots, pieces, _, work = model
+    _, _, _, listed, slots, pieces, state, work = model
     least = 0.1 * worst if 0.1 * worst > 0.25 * tolerance else 0.25 * tolerance
-    entered, waiting, waiting_piece, previous = False, -1, 0, -1
-    while budget > 0.0:
-        budget -= 0.5 * model.state[SIZE] ** 2
-        slot = -1
-        for j in range(m):
-            column = slots[j].column
-            if abs(work[RESIDUAL, j]) > least and column > previous and (slot < 0 or column < slots[slot].column):
-                slot = j
-        if slot < 0:
-            break
-        entry, previous = slots[slot], slots[slot].column
-        pinned_at = entry.piece
-        entry.piece = pieces[slot, pinned_at].above if work[RESIDUAL, slot] < 0 else pieces[slot, pinned_at].below
-        if append(model, slot, lam, int64(-1)):
-            entered = True
-            continue
-        if waiting < 0:
-            waiting, waiting_piece = slot, entry.piece
-        entry.piece = pinned_at
-    if not entered and waiting >= 0:
-        slots[waiting].piece = waiting_piece
-    return budget
+    count = 0
+    for j in range(m):
+        if abs(work[RESIDUAL, j]) > least and pieces[j, slots[j].piece].pinned:
+            place, count = count, count + 1
+            while place and slots[listed[place - 1]].column > slots[j].column:
+                listed[place], place = listed[place - 1], place - 1
+            listed[place] = j
+    each = 0.5 * (state[SIZE] + count / 2) ** 2
+    count = count if count * each < budget else int64(budget / each) + 1
+    for i in range(count):
+        j = listed[i]
+        work[ROOM, j], pinned = slots[j].piece, pieces[j, slots[j].piece]
+        slots[j].piece = pinned.above if work[RESIDUAL, j] < 0 else pinned.below
+    for i in range(0 if append(model, count, lam, int64(-1)) else 1, count):
+        if slots[listed[i]].placed == ABSENT:
+            slots[listed[i]].piece = work[ROOM, listed[i]]
+    return budget - count * each
 
 
 @subroutine
@@ -68,50 +65,47 @@ def _within(piece: np.record, lam: float, value: float) -> float:
 
 @subroutine
 def _move(model: Model, lam: float, radius: float, beta: Floats, gradient: Floats) -> tuple[float, bool]:
-    """Go along STEP to the first minimum, to `radius`, or until a coefficient is pinned.
+    """Go along STEP to the first minimum or to `radius`. A coefficient that is pinned on the way stays behind.
 
-    The slope is continuous between two free pieces, so the search runs on across such limits. Returns the largest
-    move of a coefficient, and whether any changed piece.
+    Returns the largest move of a coefficient, and whether any changed piece.
     """
-    gram, _, order, slots, pieces, state, work = model
-    descent = of_loss = of_diagonal = length = widest = 0.0
-    for i in range(state[SIZE]):
-        j = order[i]
-        descent -= work[RESIDUAL, j] * work[STEP, j]
-        widest = abs(work[STEP, j]) if abs(work[STEP, j]) > widest else widest
-        of_loss += work[STEP, j] * work[CHANGE, j]
-        of_diagonal += abs(gram[j, j]) * work[STEP, j] * work[STEP, j]
-    of_loss *= abs(of_loss) > 1e-15 * of_diagonal  # less is rounding error
-    changed = stopped = False
-    while not stopped:
-        room, of_penalty = np.inf, 0.0
+    gram, _, order, _, slots, pieces, state, work = model
+    m, travelled, remaining, changed = len(beta), 0.0, 1.0, False
+    while True:
+        descent = of_loss = of_penalty = of_diagonal = widest = 0.0
+        room = np.inf
         for i in range(state[SIZE]):
-            j = order[i]
-            of_penalty += bend(pieces[j, slots[j].piece], lam) * work[STEP, j] * work[STEP, j]
-            work[PACKED, i] = (limit(pieces[j, slots[j].piece], work[STEP, j], lam) - beta[j]) / work[STEP, j]
-            room = work[PACKED, i] if work[STEP, j] != 0.0 and work[PACKED, i] < room else room
-        curvature = of_loss + of_penalty
-        further = descent / curvature if curvature > 0.0 else np.inf if room < np.inf else 1.0
-        further = radius / widest - length if (length + further) * widest > radius else further
-        if not length + further > room:
-            length += further if further > 0.0 else 0.0
-            break
-        length, changed, descent = room, True, 0.0
+            j = uint64(order[i])
+            piece, step = pieces[j, slots[j].piece], work[STEP, j]
+            descent -= (gradient[j] + slope(piece, lam, beta[j])) * step
+            of_loss += step * work[CHANGE, j]
+            of_penalty += bend(piece, lam) * step * step
+            of_diagonal += abs(gram[j, j]) * step * step
+            widest = abs(step) if abs(step) > widest else widest
+            work[ROOM, j] = (limit(piece, step, lam) - beta[j]) / step if step != 0.0 else np.inf
+            room = work[ROOM, j] if work[ROOM, j] < room else room
+        curvature = of_loss * (abs(of_loss) > 1e-15 * of_diagonal) + of_penalty  # less is rounding error
+        length = descent / curvature if curvature > 0.0 else np.inf if room < np.inf else remaining
+        length = (radius - travelled) / widest if length * widest > radius - travelled else length
+        blocked = length > room
+        length = room if blocked else length if length > 0.0 else 0.0
+        travelled, remaining = travelled + length * widest, remaining - length
+        for j in range(uint64(m)):
+            gradient[j] += length * work[CHANGE, j]
+        stopped = False
         for i in range(state[SIZE]):
-            j, step = order[i], work[STEP, order[i]]
-            if step != 0.0 and work[PACKED, i] <= room:
-                left = pieces[j, slots[j].piece]
-                slots[j].piece = left.above if step > 0 else left.below
-                stopped |= pieces[j, slots[j].piece].pinned
-            piece = pieces[j, slots[j].piece]
-            reached = _within(piece, lam, beta[j] + length * step)
-            descent -= (gradient[j] + length * work[CHANGE, j] + slope(piece, lam, reached)) * step
-    for j in range(len(beta)):
-        gradient[j] += length * work[CHANGE, j]
-    for i in range(state[SIZE]):
-        j = order[i]
-        beta[j] = _within(pieces[j, slots[j].piece], lam, beta[j] + length * work[STEP, j])
-    return length * widest, changed
+            j = uint64(order[i])
+            piece, step = pieces[j, slots[j].piece], work[STEP, j]
+            if blocked and work[ROOM, j] <= room:
+                slots[j].piece = piece.above if step > 0 else piece.below
+                piece, changed = pieces[j, slots[j].piece], True
+                if piece.pinned:
+                    stopped, work[STEP, j] = state[HEALTH] != POSITIVE, 0.0
+                    for other in range(uint64(m)):
+                        work[CHANGE, other] -= step * gram[j, other]
+            beta[j] = _within(piece, lam, beta[j] + length * step)
+        if stopped or not blocked:
+            return travelled, changed
 
 
 @kernel
@@ -123,7 +117,7 @@ def descend(
     It expects the quadratic to err as in the last step, over a step of length `ahead`.
     The search goes downhill all the way, and gives up once it has travelled `radius`.
     """
-    _, _, _, slots, pieces, state, work = model
+    _, _, _, _, slots, pieces, state, work = model
     m = len(beta)
     update, predicted = np.empty(m), work[PREDICTED, :m]
     for j in range(m):
@@ -144,8 +138,6 @@ def descend(
             budget = 0.5 * budget + _admit(model, m, lam, pinned, tolerance, 0.5 * abs(budget) + 1.0)
             changed, outdated, may_admit, plain_steps = True, True, False, 0
             continue
-        for j in range(m):  # the forward solve skips exact zeros
-            work[RESIDUAL, j] *= abs(work[RESIDUAL, j]) > 1e-4 * tolerance
         newton(model, m)
         length, outdated = _move(model, lam, radius, update, predicted)
         changed, may_admit = changed or outdated, length > 0.0 or not outdated
@@ -175,7 +167,7 @@ def assess(
     model: Model, lam: float, beta: Floats, gradient: Floats, trial: Floats, trial_gradient: Floats
 ) -> tuple[float, bool]:
     """The error of a trial point, and whether it lies lower than `beta`, with the loss by the trapezoid rule."""
-    _, _, _, slots, pieces, _, _ = model
+    _, _, _, _, slots, pieces, _, _ = model
     free, pinned = residuals(model, lam, trial, trial_gradient)
     error = free if free > pinned else pinned
     rise = 0.0

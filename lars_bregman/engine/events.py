@@ -3,7 +3,7 @@
 from lars_bregman._compile import kernel, subroutine
 from lars_bregman._types import Floats
 from lars_bregman.engine.conditions import describe_limits, limit, slacks
-from lars_bregman.engine.factor import newton, synchronize
+from lars_bregman.engine.factor import synchronize
 from lars_bregman.engine.model import (
     ASIDE,
     CHANGE,
@@ -24,6 +24,7 @@ from lars_bregman.engine.model import (
     TARGET,
     Model,
 )
+from lars_bregman.engine.quadratic import newton
 
 SNAP = 0.1  # share of the tolerance within which a coefficient is put exactly on its limit
 PASSED, NEEDS_EXACT_HESSIAN, NO_TANGENT = range(3)
@@ -32,7 +33,7 @@ PASSED, NEEDS_EXACT_HESSIAN, NO_TANGENT = range(3)
 @subroutine
 def _find_tangent(model: Model, beta: Floats) -> None:
     """Find how coefficients and slacks move as λ falls."""
-    _, _, _, slots, pieces, _, work = model
+    _, _, _, _, slots, pieces, _, work = model
     for j in range(len(beta)):
         piece = pieces[j, slots[j].piece]
         work[RESIDUAL, j] = work[DEFECT, j] - piece.level - piece.bend_rate * beta[j]
@@ -49,7 +50,7 @@ def _find_tangent(model: Model, beta: Floats) -> None:
 @subroutine
 def _due_event(model: Model, lam: float, tolerance: float, beta: Floats, gradient: Floats) -> int:
     """The event of the lowest column that is at a limit and would pass it. Taking them in this order ends ties."""
-    _, _, _, slots, pieces, _, work = model
+    _, _, _, _, slots, pieces, _, work = model
     slacks(work, lam, beta, gradient, SLACK)
     due = NO_EVENT
     for side in range(2):
@@ -75,7 +76,7 @@ def pass_events(
 
     Ties and turning points are decided only on the `exact` Hessian.
     """
-    _, _, _, slots, pieces, state, work = model
+    _, _, _, _, slots, pieces, state, work = model
     known = state[TARGET] != NO_EVENT  # the step that landed on this event has left its tangent
     state[TARGET] = NO_EVENT
     for passed in range(4 * len(beta) + 20):

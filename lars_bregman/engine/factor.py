@@ -1,231 +1,149 @@
-"""The Cholesky factor on the active set: updated on entry and exit, and solved for Newton steps.
+"""The inverse of the Hessian on the active set, as MᵀM with M lower triangular: the inverse of its Cholesky factor.
 
-Inner loops count with unsigned integers, which spares them the test for negative indices and lets them vectorize.
+Unlike substitution, applying it takes one pass in which no row waits for another. Each row is followed by `PADDING`
+zeros, so that four can be read to one length.
 """
 
-import numpy as np
 from numba import int64, uint64
-from numpy.typing import NDArray
 
 from lars_bregman._compile import kernel, subroutine
 from lars_bregman._types import Floats
 from lars_bregman.engine.conditions import bend
 from lars_bregman.engine.model import (
     ABSENT,
-    CHANGE,
+    BATCH,
     DAMPED,
-    DEFECT,
     HEALTH,
     INDEFINITE,
-    LAST_DEFECT,
     PACKED,
+    PADDING,
     POSITIVE,
-    REMEMBERED,
     RESIDUAL,
     ROUGH,
     SINGULAR,
     SIZE,
+    SOLVED,
     STEP,
     Model,
-    Solution,
 )
+from lars_bregman.engine.products import add_four, dot_four, four_from
 
 
 @subroutine
-def _least_pivot(model: Model) -> float:
-    """The share of the diagonal below which a pivot may be rounding error."""
-    return 1e-4 if model.state[ROUGH] else 1e-12
+def _apply(inverse: Floats, start: int, stop: int, work: Floats, first: int, last: int) -> None:
+    """For each vector b in PACKED from `first` to `last`, add MᵀMb to SOLVED, with the rows of M in a range.
+
+    The last entry of each SOLVED row gains bᵀMᵀMb.
+    """
+    for i in range(start, stop, 4):
+        rows = _, i1, i2, i3 = four_from(i, stop)
+        length = (i3 + 8) & -8
+        for vector in range(first, last):
+            a, b, c, d = dot_four(inverse, rows, length, work, PACKED + vector)
+            b, c, d = b * (i1 > i), c * (i2 > i1), d * (i3 > i2)
+            add_four(inverse, rows, (a, b, c, d), length, work, SOLVED + vector)
+            work[SOLVED + vector, -1] += a * a + b * b + c * c + d * d
 
 
 @subroutine
-def _solve_lower(upper: Floats, size: int, work: Floats) -> None:
-    for i in range(size):
-        x = work[PACKED, i] / upper[i, i]
-        work[PACKED, i] = x
-        if x != 0.0:
-            for j in range(uint64(i + 1), uint64(size)):
-                work[PACKED, j] -= x * upper[i, j]
-
-
-@subroutine
-def _solve_upper(upper: Floats, size: int, work: Floats) -> None:
-    for i in range(size - 1, -1, -1):
-        known = 0.0
-        for j in range(uint64(i + 1), uint64(size)):
-            known += upper[i, j] * work[PACKED, j]
-        work[PACKED, i] = (work[PACKED, i] - known) / upper[i, i]
+def _clear(work: Floats, vector: int, size: int) -> None:
+    for i in range(uint64(size + PADDING)):
+        work[PACKED + vector, i] = work[SOLVED + vector, i] = 0.0
+    work[SOLVED + vector, -1] = 0.0
 
 
 @subroutine
 def solve(model: Model, m: int) -> None:
     """Set STEP to the move that cancels RESIDUAL on the active set."""
-    _, upper, order, _, _, state, work = model
-    size = state[SIZE]
+    _, inverse, order, _, _, _, state, work = model
+    size, zero = state[SIZE], int64(0)
+    _clear(work, zero, size)
     for i in range(size):
-        work[PACKED, i] = -work[RESIDUAL, order[i]]
-    _solve_lower(upper, size, work)
-    _solve_upper(upper, size, work)
+        work[PACKED, i] = -work[RESIDUAL, uint64(order[i])]
+    _apply(inverse, zero, size, work, zero, zero + 1)
     for j in range(uint64(m)):
         work[STEP, j] = 0.0
     for i in range(size):
-        work[STEP, order[i]] = work[PACKED, i]
+        work[STEP, uint64(order[i])] = work[SOLVED, i]
 
 
 @subroutine
-def change_of(model: Model, m: int, slot: int) -> float:
-    """The effect of STEP on one slot's gradient."""
-    gram, work, change = model.gram, model.work, 0.0
-    for j in range(uint64(m)):
-        change += gram[slot, j] * work[STEP, j]
-    return change
+def append(model: Model, count: int, lam: float, sound: int) -> int:
+    """Add the first `count` listed slots to the factor, except those without a positive pivot. Returns how many.
 
-
-@subroutine
-def find_change(model: Model, m: int) -> None:
-    """Set CHANGE to the effect of STEP on the gradient."""
-    gram, work = model.gram, model.work
-    for j in range(uint64(m)):
-        work[CHANGE, j] = 0.0
-    for slot in range(m):
-        move = work[STEP, slot]
-        if move != 0.0:
-            for j in range(uint64(m)):
-                work[CHANGE, j] += move * gram[slot, j]
-
-
-@subroutine
-def newton(model: Model, m: int) -> None:
-    """`solve`, then `find_change`; by way of the factor and the inactive rows of the Hessian, if those are fewer."""
-    _, _, _, slots, _, state, work = model
-    solve(model, m)
-    if 2 * state[SIZE] < m or state[HEALTH] != POSITIVE:
-        find_change(model, m)
-        return
-    for j in range(m):
-        absent = slots[j].placed == ABSENT
-        work[CHANGE, j] = change_of(model, m, j) if absent else -work[RESIDUAL, j] - slots[j].ridge * work[STEP, j]
-
-
-@kernel
-def hessian_times(model: Model, beta: Floats) -> Floats:
-    """The product as a view of CHANGE. It reads only the rows where `beta` is not 0."""
-    for j in range(len(beta)):
-        model.work[STEP, j] = beta[j]
-    find_change(model, len(beta))
-    return model.work[CHANGE, : len(beta)]
-
-
-@kernel
-def learn_defect(model: Model, length: float, start: Solution, end: Solution, growth: float) -> None:
-    """Set DEFECT from a step of this length between two points, plus `growth` times its change since the last step."""
-    work, m = model.work, len(start[1])
-    for j in range(m):
-        work[STEP, j] = end[1][j] - start[1][j]
-    find_change(model, m)
-    for j in range(m):
-        defect = (end[2][j] - start[2][j] - work[CHANGE, j]) / length
-        work[DEFECT, j], work[LAST_DEFECT, j] = defect + growth * (defect - work[LAST_DEFECT, j]), defect
-
-
-@subroutine
-def append(model: Model, slot: int, lam: float, sound: int) -> bool:
-    """Add a slot to the factor, unless it has no positive pivot. A ridge vouches for one that is tiny.
-
-    With `sound` at least 0, add it in any case, with a small pivot and no tie to any but the first `sound` slots.
-    Newton steps then run mostly along its direction of no or negative curvature.
+    A ridge vouches for a pivot that is tiny. With `sound` at least 0, add them in any case, with a small pivot and no
+    tie to any but the first `sound` slots. Newton steps then run mostly along their directions of no or negative
+    curvature.
     """
-    gram, upper, order, slots, pieces, state, work = model
-    size, entry = state[SIZE], slots[slot]
-    tied = size if sound < 0 else sound
-    for i in range(size):
-        work[PACKED, i] = gram[slot, order[i]] if i < tied else 0.0
-    _solve_lower(upper, tied, work)
-    entry.ridge = bend(pieces[slot, entry.piece], lam)
-    scale = abs(gram[slot, slot]) + abs(entry.ridge) + 1e-300
-    pivot = gram[slot, slot] + entry.ridge
-    for i in range(size):
-        upper[i, size] = work[PACKED, i]
-        pivot -= work[PACKED, i] * work[PACKED, i]
-    if sound >= 0:
-        if state[HEALTH] != INDEFINITE:
-            state[HEALTH] = SINGULAR if pivot > -(1e-8 + _least_pivot(model)) * scale else INDEFINITE
-        entry.placed, pivot = DAMPED, 1e-4 * scale
-    elif pivot > _least_pivot(model) * scale or (pivot > 0.5 * entry.ridge > 0.0 and not state[ROUGH]):
-        entry.placed = entry.piece
-    else:
-        return False
-    upper[size, size] = pivot**0.5
-    order[size] = slot
-    state[SIZE] = size + 1
-    return True
+    gram, inverse, order, listed, slots, pieces, state, work = model
+    least = 1e-4 if state[ROUGH] else 1e-12  # the share of the diagonal below which a pivot may be rounding error
+    before, zero = state[SIZE], int64(0)
+    for first in range(0, count, BATCH):  # a batch shares one pass over the rows that are there already
+        batch, shared = min(BATCH, count - first), state[SIZE] if sound < 0 else sound
+        for vector in range(batch):
+            _clear(work, vector, state[SIZE] + batch)
+            for i in range(shared):
+                work[PACKED + vector, i] = gram[listed[first + vector], uint64(order[i])]
+        _apply(inverse, zero, shared, work, zero, batch)
+        for vector in range(batch):
+            slot, size = listed[first + vector], state[SIZE]
+            entry, tied = slots[slot], size if sound < 0 else sound
+            for i in range(shared, tied):
+                work[PACKED + vector, i] = gram[slot, order[i]]
+            _apply(inverse, shared, tied, work, vector, vector + 1)
+            entry.ridge = bend(pieces[slot, entry.piece], lam)
+            scale = abs(gram[slot, slot]) + abs(entry.ridge) + 1e-300
+            pivot = gram[slot, slot] + entry.ridge - work[SOLVED + vector, -1]
+            if sound >= 0:
+                if state[HEALTH] != INDEFINITE:
+                    state[HEALTH] = SINGULAR if pivot > -(1e-8 + least) * scale else INDEFINITE
+                entry.placed, pivot = DAMPED, 1e-4 * scale
+            elif pivot > least * scale or (pivot > 0.5 * entry.ridge > 0.0 and not state[ROUGH]):
+                entry.placed = entry.piece
+            else:
+                continue
+            work[SOLVED + vector, size], factor = -1.0, -(pivot**-0.5)
+            for j in range(uint64(size + 1 + PADDING)):
+                inverse[size, j] = factor * work[SOLVED + vector, j]
+            order[size], state[SIZE] = slot, size + 1
+    return state[SIZE] - before
 
 
 @subroutine
-def _remove(upper: Floats, size: int, position: int) -> None:
-    """Close up a column, then rotate the rows back to a triangle."""
-    for i in range(position + 1):
-        for j in range(uint64(position), uint64(size - 1)):
-            upper[i, j] = upper[i, j + uint64(1)]
-    for i in range(position, size - 1):
-        radius = (upper[i, i] * upper[i, i] + upper[i + 1, i + 1] * upper[i + 1, i + 1]) ** 0.5
-        cosine, sine = upper[i, i] / radius, upper[i + 1, i + 1] / radius
-        for j in range(uint64(i), uint64(size - 1)):
-            top, bottom = upper[i, j], upper[i + 1, j + uint64(1)]
-            upper[i, j] = cosine * top + sine * bottom
-            upper[i + 1, j] = cosine * bottom - sine * top
+def _remove(inverse: Floats, size: int, position: int, work: Floats) -> None:
+    """Rotate all of one column into a single row, which is dropped; the other rows close up as they are passed."""
+    _clear(work, int64(0), size)
+    for j in range(uint64(position)):
+        work[PACKED, j] = inverse[position, j]
+    carried = inverse[position, position]
+    for i in range(position + 1, size):
+        radius = (carried * carried + inverse[i, position] * inverse[i, position]) ** 0.5
+        cosine, sine, carried = carried / radius, inverse[i, position] / radius, radius
+        for shift in range(uint64(2)):
+            for j in range(uint64(position) * shift, uint64(i + PADDING if shift else position)):
+                old, new = work[PACKED, j], inverse[uint64(i), j + shift]
+                work[PACKED, j], inverse[uint64(i - 1), j] = cosine * old + sine * new, cosine * new - sine * old
 
 
 @kernel
 def synchronize(model: Model, m: int, lam: float) -> int:
     """Make the factor hold exactly the free slots, each with its present piece. Returns its health."""
-    _, upper, order, slots, pieces, state, _ = model
+    _, inverse, order, listed, slots, pieces, state, work = model
     for position in range(state[SIZE] - 1, -1, -1):
         entry = slots[order[position]]
         if entry.placed != entry.piece:
-            _remove(upper, state[SIZE], position)
+            _remove(inverse, state[SIZE], position, work)
             state[SIZE] -= 1
             for i in range(position, state[SIZE]):
                 order[i] = order[i + 1]
             entry.placed = ABSENT
-    state[HEALTH] = POSITIVE
-    refused, sound = False, int64(-1)
-    for _ in range(2):  # slots without a positive pivot go last
+    state[HEALTH], sound = POSITIVE, int64(-1)
+    while True:  # slots without a positive pivot go last
+        count = 0
         for slot in range(m):
             if slots[slot].placed == ABSENT and not pieces[slot, slots[slot].piece].pinned:
-                refused |= not append(model, slot, lam, sound)
-        if not refused:
-            break
+                listed[count] = slot
+                count += 1
+        if append(model, count, lam, sound) == count:
+            return state[HEALTH]
         sound = state[SIZE]
-    return state[HEALTH]
-
-
-@kernel
-def gather(model: Model, m: int, lam: float) -> Floats:
-    """Empty the factor, list the free slots in `order`, and return the matrix to be factored."""
-    gram, _, order, slots, pieces, state, _ = model
-    size = 0
-    for slot in range(m):
-        slots[slot].placed, slots[slot].ridge = ABSENT, bend(pieces[slot, slots[slot].piece], lam)
-        if not pieces[slot, slots[slot].piece].pinned:
-            order[size] = slot
-            size += 1
-    state[SIZE] = state[REMEMBERED] = 0
-    matrix = np.empty((size, size))
-    for i in range(size):
-        for j in range(size):
-            matrix[i, j] = gram[order[i], uint64(order[j])]
-        matrix[i, i] += slots[order[i]].ridge
-    return matrix
-
-
-@kernel
-def adopt(model: Model, factor: NDArray[np.floating]) -> None:
-    """Take the upper factor of the matrix from `gather`, as far as its pivots are sound."""
-    gram, upper, order, slots, _, state, _ = model
-    for i in range(len(factor)):
-        entry = slots[order[i]]
-        if not factor[i, i] ** 2 > _least_pivot(model) * (abs(gram[order[i], order[i]]) + abs(entry.ridge)):
-            break
-        for j in range(uint64(i), uint64(len(factor))):
-            upper[i, j] = factor[i, j]
-        entry.placed, state[SIZE] = entry.piece, i + 1

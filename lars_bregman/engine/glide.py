@@ -7,9 +7,9 @@ from lars_bregman._compile import kernel
 from lars_bregman._types import Floats, Indices
 from lars_bregman.engine.conditions import residuals
 from lars_bregman.engine.descent import descend
-from lars_bregman.engine.factor import learn_defect
 from lars_bregman.engine.inline import Inline, evaluate
 from lars_bregman.engine.model import HEALTH, POSITIVE, REMEMBERED, Model
+from lars_bregman.engine.quadratic import learn_defect
 
 QUICK = 0.5  # each iteration must shrink the error by this factor
 
@@ -40,7 +40,7 @@ def glide(
             _, beta, gradient = end
             for j in range(len(beta)):
                 beta[j], pieces[i, j] = trial[j], model.slots[j].piece
-            evaluate(inline, beta, gradient)
+            evaluate(inline, model.listed, beta, gradient)
             free, pinned = residuals(model, lam, beta, gradient)
             if not free + pinned < QUICK * error or model.state[HEALTH] != POSITIVE:
                 return i

@@ -6,14 +6,16 @@ from bisect import bisect_left, bisect_right
 import numpy as np
 
 from lars_bregman._types import Floats
-from lars_bregman.engine.factor import learn_defect
 from lars_bregman.engine.glide import glide
 from lars_bregman.engine.problem import Point
+from lars_bregman.engine.quadratic import learn_defect
 from lars_bregman.engine.separation import Destination
 from lars_bregman.engine.settle import settle
 from lars_bregman.engine.stopping import PathEnds, Reason
 from lars_bregman.engine.working_set import WorkingSet
 
+# The largest share of λ that a step gives up. Under a concave penalty, short steps keep to the exact path's branch.
+CONVEX_REACH, CONCAVE_REACH = 0.4, 0.1
 FARTHEST_AHEAD = 1.5  # how far the last step's defect is extrapolated, in lengths of that step
 
 
@@ -25,8 +27,7 @@ class GridWalk:
         self._destination = Destination(working, lam_max)
         self._rising = lambdas[::-1].tolist()
         self._max_features = max_features
-        # A concave penalty has many local minima, and short steps keep to the branch that the exact path takes.
-        self._reach = 0.4 if working.problem.is_convex else 0.1
+        self._reach = CONVEX_REACH if working.problem.is_convex else CONCAVE_REACH
         self._last_length = 0.0
         lengths = np.append(np.inf, np.log(lambdas[:-1] / lambdas[1:]))
         tolerance = working.problem.tolerance

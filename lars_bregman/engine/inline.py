@@ -6,11 +6,12 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba import uint64
+from numba import int64, uint64
 from numba.extending import intrinsic
 
 from lars_bregman._compile import CACHE, kernel
-from lars_bregman._types import Floats
+from lars_bregman._types import Floats, Indices
+from lars_bregman.engine.products import combine, project
 
 # The address of the loss's derivative, or 0; the columns; and the rows y, weights, base and a scratch row.
 # The derivative is passed by address because a function as an argument would defeat the disk cache.
@@ -35,24 +36,12 @@ def _call(typing_context: Any, address: Any, y: Any, eta: Any) -> Any:
 
 
 @kernel
-def evaluate(inline: Inline, beta: Floats, gradient: Floats) -> None:
+def evaluate(inline: Inline, listed: Indices, beta: Floats, gradient: Floats) -> None:
     address, columns, rows = inline
     m, n = columns.shape
-    for i in range(uint64(n)):
-        rows[3, i] = 0.0
-    for j in range(m):
-        coefficient = beta[j]
-        if coefficient != 0.0:
-            for i in range(uint64(n)):
-                rows[3, i] += coefficient * columns[j, i]
+    combine(columns, beta, listed, n, rows, int64(3))
     for i in range(uint64(n)):
         rows[3, i] = rows[1, i] * _call(address, rows[0, i], rows[2, i] + rows[3, i])
-    for j in range(0, m, 4):  # four columns share each load of the scores; the last is repeated to fill the group
-        j1, j2, j3 = min(j + 1, m - 1), min(j + 2, m - 1), min(j + 3, m - 1)
-        g0 = g1 = g2 = g3 = 0.0
-        for i in range(uint64(n)):
-            g0 += columns[j, i] * rows[3, i]
-            g1 += columns[j1, i] * rows[3, i]
-            g2 += columns[j2, i] * rows[3, i]
-            g3 += columns[j3, i] * rows[3, i]
-        gradient[j], gradient[j1], gradient[j2], gradient[j3] = g0, g1, g2, g3
+    for j in range(m):
+        listed[j] = j
+    project(columns, listed, m, n, rows, int64(3), gradient)

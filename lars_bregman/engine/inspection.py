@@ -4,8 +4,8 @@ import numpy as np
 
 from lars_bregman._compile import kernel
 from lars_bregman.engine.conditions import slacks
-from lars_bregman.engine.factor import learn_defect
 from lars_bregman.engine.model import OLD_SLACK, ON_GRADIENT, RATE, SIZE, SLACK, TANGENT, Model, Solution
+from lars_bregman.engine.quadratic import learn_defect
 
 
 @kernel

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from lars_bregman._compile import aligned
 from lars_bregman._types import Floats, Indices
 from lars_bregman.penalties.pieces import PIECE
 
@@ -21,12 +22,17 @@ NO_EVENT = -1  # as TARGET; an event is `2 * slot + side`, with side 0 for the l
 # the next step; LAST_DEFECT is what it missed in the last.
 # ASIDE marks pinned slots found to lie in the span of the active ones.
 # NOTES holds the corrector's last three errors and its first predicted fall in λ.
-PACKED, RESIDUAL, STEP, CHANGE, TANGENT, PREDICTED, DEFECT, LAST_DEFECT, ASIDE, NOTES = range(10)
+ROOM, RESIDUAL, STEP, CHANGE, TANGENT, PREDICTED, DEFECT, LAST_DEFECT, ASIDE, NOTES = range(10)
 # A slot's slack is ±(ON_BETA·β + ON_GRADIENT·g) + MARGIN + MARGIN_RATE·λ, and grows at RATE as λ falls.
 ON_BETA, ON_GRADIENT = 10, 11
 # These take two rows each, for the lower limits and the upper.
 MARGIN, MARGIN_RATE, SLACK, OLD_SLACK, RATE, HISTORY = range(12, 24, 2)
 MEMORY = 8  # pairs of rows from HISTORY on, after the first
+# Vectors in the factor's order, and their products with the inverse Hessian, in `BATCH` rows each.
+BATCH = 8
+PACKED = HISTORY + 2 * MEMORY + 2
+SOLVED = PACKED + BATCH
+PADDING = 12
 
 Solution = tuple[float, Floats, Floats]  # λ, coefficients and gradient
 
@@ -35,8 +41,9 @@ class Model(NamedTuple):
     """Every array has room for more slots than are in use; a kernel takes their number from the coefficients."""
 
     gram: Floats  # the loss's Hessian at the point of the last refresh
-    upper: Floats  # Cholesky factor of the Hessian plus the penalty's, on the slots in `order`
+    inverse: Floats  # the inverse Cholesky factor of the Hessian plus the penalty's, on the slots in `order`
     order: Indices
+    listed: Indices  # scratch, for a list of slots
     slots: NDArray[np.void]
     pieces: NDArray[np.void]
     state: Indices
@@ -44,17 +51,19 @@ class Model(NamedTuple):
 
 
 def allocate(capacity: int, n_pieces: int) -> Model:
-    capacity |= 8  # a row length near a power of two would map a whole column to one cache set
+    capacity = (capacity + 7) & -8
+    width = (capacity + PADDING + 8) & -8 | 8  # a length near a power of two would map a column to one cache set
     slots = np.zeros(capacity, SLOT)
     slots["placed"] = ABSENT
     return Model(
-        gram=np.empty((capacity, capacity)),
-        upper=np.empty((capacity, capacity)),
+        gram=aligned(capacity, width),
+        inverse=aligned(capacity, width),
         order=np.zeros(capacity, np.intp),
+        listed=np.zeros(capacity, np.intp),
         slots=slots,
         pieces=np.zeros((capacity, n_pieces), PIECE),
         state=np.array([0, POSITIVE, 0, NO_EVENT, False], np.intp),
-        work=np.zeros((HISTORY + 2 * MEMORY + 2, capacity + 8)),
+        work=aligned(SOLVED + BATCH, width, np.zeros),
     )
 
 
@@ -62,7 +71,7 @@ def enlarged(model: Model, used: int, capacity: int) -> Model:
     larger = allocate(capacity, model.pieces.shape[1])
     size = model.state[SIZE]
     larger.gram[:used, :used] = model.gram[:used, :used]
-    larger.upper[:size, :size] = model.upper[:size, :size]
+    larger.inverse[:size, : size + PADDING] = model.inverse[:size, : size + PADDING]
     larger.order[:size] = model.order[:size]
     larger.slots[:used] = model.slots[:used]
     larger.pieces[:used] = model.pieces[:used]

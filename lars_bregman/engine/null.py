@@ -17,8 +17,8 @@ LOWEST_LEVEL = 1e-3  # of the largest score: below this level the tolerance stop
 
 
 @dataclass(frozen=True)
-class NullFit:
-    """The fit with no penalized column, as the point at λ_max on a working set, with every column's score there."""
+class Start:
+    """A point from which a path can be followed, on its working set, with every column's score there."""
 
     working: WorkingSet
     point: Point
@@ -26,8 +26,8 @@ class NullFit:
 
 
 @np.errstate(all="ignore")
-def fit_null(design: Design, rows: Rows, penalty: PiecewisePenalty, tol: float, scaled: bool) -> NullFit:
-    """Fit the intercept, then the unpenalized columns. If `scaled`, set the penalty's curvature factor on the way."""
+def fit_null(design: Design, rows: Rows, penalty: PiecewisePenalty, tol: float, scaled: bool) -> Start:
+    """The point at λ_max: the intercept, then the unpenalized columns. If `scaled`, set the penalty's curvature."""
     size, noise = rows.score_size, _score_noise(rows)
     working = WorkingSet(Problem(design, rows, penalty, Tolerance(0.0, 0.0)))
     unpenalized = np.flatnonzero(penalty.weights == 0)
@@ -47,7 +47,7 @@ def fit_null(design: Design, rows: Rows, penalty: PiecewisePenalty, tol: float, 
     resolution = 4 * tolerance.floor + 1e-13 * size + 4 * EPSILON * np.abs(rows.curvatures(0.0) * rows.base).sum()
     entering = (np.abs(scores) > resolution) & (penalty.weights > 0)
     lam_max = (np.abs(scores) / np.where(scores > 0, down, up))[entering].max(initial=0.0)
-    return NullFit(working, point._replace(lam=float(lam_max)), scores)
+    return Start(working, point._replace(lam=float(lam_max)), scores)
 
 
 def _score_noise(rows: Rows) -> float:

@@ -1,12 +1,15 @@
 """The solved points of a path, held sparse."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from lars_bregman._types import Floats, Indices, Mask
-from lars_bregman.engine.problem import Point
+from lars_bregman.engine.problem import Point, Problem
 from lars_bregman.engine.stopping import PathEnds
 
 
@@ -36,10 +39,12 @@ class Record:
 
 
 class Recorder:
-    def __init__(self, zero: int, intercept: int) -> None:
-        self._zero, self._intercept = zero, intercept
+    """Collects points. `report` is told how far the path has come."""
+
+    def __init__(self, problem: Problem, report: Callable[[float], None]) -> None:
+        self._zero, self._intercept, self.report = problem.penalty.zero, problem.design.n_columns - 1, report
         self._arrivals: list[tuple[float, bool, bool]] = []
-        self._entries: list[tuple[Indices, Indices, Floats, Indices]] = []
+        self._entries: list[tuple[Any, Indices, Floats, NDArray[np.number]]] = []
 
     def add(self, points: list[Point], columns: Indices) -> None:
         if points:
@@ -50,6 +55,12 @@ class Recorder:
                 (held.sum(axis=1), np.broadcast_to(columns, held.shape)[held], betas[held], pieces[held])
             )
             self._arrivals += [(point.lam, point.hopped, point.jumped) for point in points]
+
+    def add_sparse(self, lam: float, columns: Indices, beta: Floats, pieces: Floats) -> None:
+        """Add one point by the columns that are not at 0. Its pieces count from the one at 0."""
+        self._entries.append(([len(columns)], columns, beta, pieces))
+        self._arrivals.append((lam, False, False))
+        self.report(lam)
 
     def finish(self, ending: PathEnds) -> Record:
         counts, columns, betas, pieces = (np.concatenate(part) for part in zip(*self._entries, strict=True))

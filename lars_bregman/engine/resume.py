@@ -22,15 +22,6 @@ def dense_row(matrix: sparse.csr_array, row: int) -> Floats:
     return values
 
 
-def _working_set(problem: Problem, columns: Indices, lam: float, beta: Floats, pieces: Floats | int = 0) -> WorkingSet:
-    working = WorkingSet(problem)
-    working.assign(np.arange(len(columns)), columns)
-    working.pieces += np.asarray(pieces, np.int32)
-    locate(working.model, lam, beta)
-    working.restart(lam, beta)
-    return working
-
-
 class Retracer:
     """Solves at any λ inside a recorded path. Calls that stay on one stretch between two points share their work."""
 
@@ -57,7 +48,7 @@ class Retracer:
         if self._working is None or below != self._below:
             self._below, self._working = (
                 below,
-                _working_set(self._problem, columns, lam, beta[columns], pieces[columns]),
+                WorkingSet.holding(self._problem, columns, lam, beta[columns], pieces[columns]),
             )
         return _solve_and_check(self._working, lam, beta, 1.1 * self._problem.tolerance.at(lam))
 
@@ -78,7 +69,7 @@ def _solve_and_check(
         if not len(violating):
             return beta
         columns = np.union1d(columns, violating[np.argsort(-excess[violating], kind="stable")[: 20 + len(columns)]])
-        working = _working_set(problem, columns, lam, beta[columns])
+        working = WorkingSet.holding(problem, columns, lam, beta[columns])
 
 
 def _polish(working: WorkingSet, lam: float, beta: Floats, tolerance: float, reweighted: bool) -> Floats:
@@ -103,7 +94,7 @@ def approximate_locally(problem: Problem, lasso: Record, rows: Indices, steps: i
                 weights = problem.penalty.linearized_weights(lam, beta)
                 linear = replace(problem.penalty, shape=(Stretch(level=1.0),), weights=weights)
                 columns = np.flatnonzero((beta != 0) | (weights == 0))
-                working = _working_set(replace(problem, penalty=linear), columns, lam, beta[columns])
+                working = WorkingSet.holding(replace(problem, penalty=linear), columns, lam, beta[columns])
                 beta = _solve_and_check(working, lam, beta, problem.tolerance.at(lam), reweighted=True)
             betas.append(sparse.csr_array(beta[None]))
     except PathEnds as early:

@@ -31,7 +31,6 @@ class Screen:
         self._boldness = 1.0  # how far past the cautious horizon a stretch runs
         self._levels = working.problem.penalty.entry_levels
         self._eligible = int(np.isfinite(np.minimum(*self._levels)).sum())
-        self._lightest = working.problem.penalty.levels.min(where=working.problem.penalty.weights > 0, initial=np.inf)
 
     @property
     def watches_all(self) -> bool:
@@ -77,7 +76,8 @@ class Screen:
         for first in range(0, len(points), batch):
             part = points[first : first + batch]
             fitted = working.block.combine(np.array([point.beta for point in part]))
-            scores = problem.design.rough_scores(problem.rows.scores(fitted), ROUGH * part[-1].lam * self._lightest)
+            allowed = ROUGH * part[-1].lam * problem.penalty.lightest_level
+            scores = problem.design.rough_scores(problem.rows.scores(fitted), allowed)
             margins = np.array([(point.lam, point.bow, problem.tolerance.at(point.lam)) for point in part])
             excess = np.empty(scores.shape[1])
             valid = _count_valid(scores, margins, down, up, excess)

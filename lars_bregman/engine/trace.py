@@ -1,45 +1,53 @@
 """Run a whole path: stretch by stretch, on a screened working set."""
 
 from collections.abc import Callable
+from typing import NoReturn
 
 import numpy as np
 
 from lars_bregman._types import Floats
 from lars_bregman.engine.grid import GridWalk
 from lars_bregman.engine.homotopy import Homotopy
-from lars_bregman.engine.null import NullFit
+from lars_bregman.engine.null import Start
 from lars_bregman.engine.problem import Point
 from lars_bregman.engine.record import Record, Recorder
 from lars_bregman.engine.screening import Scores, Screen
 from lars_bregman.engine.stopping import PathEnds, Reason
+from lars_bregman.engine.sweeps import sweep_grid
 
 LONGEST_STRETCH = 128
 
 
 @np.errstate(all="ignore")
-def trace(null: NullFit, lambdas: Floats | float, max_features: int, report: Callable[[float], None]) -> Record:
+def trace(null: Start, lambdas: Floats | float, max_features: int, report: Callable[[float], None]) -> Record:
     """Follow the path from the null fit: every knot down to one λ, or just the points of a decreasing array.
 
     `report` is told the λ of each point as it is reached.
     """
-    working, point = null.working, null.point
-    recorder = Recorder(working.problem.penalty.zero, working.problem.design.n_columns - 1)
-    recorder.add([point], working.columns)
-    if point.lam == 0:
-        return recorder.finish(PathEnds(Reason.NO_SIGNAL))
-    follower = (
-        GridWalk(working, point.lam, lambdas, max_features)
-        if isinstance(lambdas, np.ndarray)
-        else Homotopy(working, point.lam, lambdas, max_features)
-    )
-    screen = Screen(working, Scores(point.lam, null.scores))
+    recorder, lam_max = Recorder(null.working.problem, report), null.point.lam
+    recorder.add([null.point], null.working.columns)
+    try:
+        if lam_max == 0:
+            raise PathEnds(Reason.NO_SIGNAL)
+        if isinstance(lambdas, np.ndarray):
+            start = sweep_grid(null, lambdas, max_features, recorder)
+            _run(GridWalk(start.working, lam_max, lambdas, max_features), start, recorder)
+        else:
+            _run(Homotopy(null.working, lam_max, lambdas, max_features), null, recorder)
+    except PathEnds as ending:
+        return recorder.finish(ending)
+
+
+def _run(follower: Homotopy | GridWalk, start: Start, recorder: Recorder) -> NoReturn:
+    """Record stretch after stretch, until the path ends."""
+    point, screen = start.point, Screen(start.working, Scores(start.point.lam, start.scores))
     while True:
         point, horizon = screen.choose(point, follower.next_lambda(point))
-        points, ending = _follow(follower, point, horizon, screen.watches_all, report)
+        points, ending = _follow(follower, point, horizon, screen.watches_all, recorder.report)
         valid = screen.count_valid(points)
-        recorder.add(points[:valid], working.columns)
+        recorder.add(points[:valid], start.working.columns)
         if ending and valid == len(points):
-            return recorder.finish(ending)
+            raise PathEnds(ending.reason, ending.columns)
         point = points[valid - 1] if valid else point
 
 

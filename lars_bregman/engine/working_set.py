@@ -1,20 +1,23 @@
 """The columns that the engine watches, and the local quadratic on them."""
 
-from contextlib import suppress
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lars_bregman._compile import kernel
 from lars_bregman._types import Floats, Indices
-from lars_bregman.engine.factor import adopt, gather, hessian_times, synchronize
+from lars_bregman.engine.conditions import locate
+from lars_bregman.engine.factor import synchronize
 from lars_bregman.engine.inline import MOST_ENTRIES, MOST_ROWS, NOT_INLINE, compiled, evaluate
 from lars_bregman.engine.model import (
+    ABSENT,
     ASIDE,
     DEFECT,
     HEALTH,
     NO_EVENT,
+    REMEMBERED,
     ROUGH,
     SINGULAR,
     SIZE,
@@ -23,6 +26,7 @@ from lars_bregman.engine.model import (
     enlarged,
 )
 from lars_bregman.engine.problem import Point, Problem
+from lars_bregman.engine.quadratic import hessian_times
 from lars_bregman.engine.stopping import PathEnds, Reason
 
 CALL_COST = 8e4  # the interpreter's share of an iteration, in matrix entries that could be read meanwhile
@@ -51,6 +55,16 @@ class WorkingSet:
         self._debt = self._affordable = 0.0
         self._fewest = np.inf
         self._view_slots()
+
+    @classmethod
+    def holding(cls, problem: Problem, columns: Indices, lam: float, beta: Floats, pieces: Floats | int = 0) -> Self:
+        """A working set of these columns, with the local quadratic at `beta`. `pieces` count from the one at 0."""
+        working = cls(problem)
+        working.assign(np.arange(len(columns)), columns)
+        working.pieces += np.asarray(pieces, np.int32)
+        locate(working.model, lam, beta)
+        working.restart(lam, beta)
+        return working
 
     def _view_slots(self) -> None:
         slots = self.model.slots[: self.size]
@@ -101,7 +115,7 @@ class WorkingSet:
     def gradient(self, beta: Floats) -> Floats:
         if self.inline[0]:
             gradient = np.empty(self.size)
-            evaluate(self.inline, beta, gradient)
+            evaluate(self.inline, self.model.listed, beta, gradient)
             return gradient
         if self._quadratic and self.size * self.model.state[SIZE] < 2 * self.block.entries:
             return hessian_times(self.model, beta) + self._gradient_at_zero
@@ -151,10 +165,7 @@ class WorkingSet:
             self.block.gram(self._curvatures, None, rough, out=self.hessian)
         self._refreshed_at, self._debt, self._fewest = beta, 0.0, np.inf
         self.forget_last_step()
-        matrix = gather(self.model, self.size, lam)
-        if len(matrix) > 40:  # for less, appending slot by slot is quicker than calling LAPACK
-            with suppress(np.linalg.LinAlgError):
-                adopt(self.model, np.linalg.cholesky(matrix.T, upper=True))
+        self.model.slots["placed"], state[SIZE], state[REMEMBERED] = ABSENT, 0, 0
         health, self._affordable = self.synchronize(lam), 1.5 * self.refresh_cost
         return self.refresh(lam, beta) if self.needs_precision else health
 

@@ -8,7 +8,7 @@ import numpy as np
 from lars_bregman._types import Floats
 from lars_bregman.design import standardized
 from lars_bregman.engine.marginal import marginal_fits
-from lars_bregman.engine.null import NullFit, fit_null
+from lars_bregman.engine.null import Start, fit_null
 from lars_bregman.engine.problem import Rows
 from lars_bregman.engine.record import Record
 from lars_bregman.engine.resume import approximate_locally
@@ -53,7 +53,7 @@ class Training:
         curve = Curve.keeping(problem, record, self.data, options, self._guess)
         return Path(curve, grid, penalty.weights[:-1], kappa)
 
-    def null_fit(self) -> NullFit:
+    def null_fit(self) -> Start:
         """The fit with the intercept, the offset and the unpenalized columns."""
         return self._fit_null(self._given_penalty(self.options), self.options.tol)
 
@@ -117,7 +117,7 @@ class Training:
             np.append(upper * spread, np.inf),
         )
 
-    def _fit_null(self, penalty: PiecewisePenalty, tol: float) -> NullFit:
+    def _fit_null(self, penalty: PiecewisePenalty, tol: float) -> Start:
         try:
             return fit_null(self.design, self.rows, penalty, tol, self.options.standardize)
         except PathEnds as ending:
@@ -172,7 +172,7 @@ class SeparationError(ValueError):
     """No finite fit exists, because columns that are not penalized separate the data."""
 
 
-def _trace(null: NullFit, grid: Floats | None, options: Options) -> Record:
+def _trace(null: Start, grid: Floats | None, options: Options) -> Record:
     lam_max = null.point.lam
     last = lam_max * (options.lambda_min_ratio or 0.0) if grid is None else grid[-1]
     cap = DEFAULT_MAX_FEATURES if options.max_features is None else options.max_features

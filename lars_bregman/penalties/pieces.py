@@ -74,6 +74,11 @@ class PiecewisePenalty:
         return self.shape[0].level * self.weights * self.units
 
     @cached_property
+    def lightest_level(self) -> float:
+        """The least of `levels` among penalized columns."""
+        return float(self.levels.min(where=self.weights > 0, initial=np.inf))
+
+    @cached_property
     def entry_levels(self) -> tuple[Floats, Floats]:
         """The size of gradient, over λ, at which a column enters downwards and upwards."""
         return np.where(self.lower < 0, self.levels, np.inf), np.where(self.upper > 0, self.levels, np.inf)
@@ -116,13 +121,13 @@ class PiecewisePenalty:
         table["bend_rate"] *= slope * units
         table["low_rate"] *= limit
         table["high_rate"] *= limit
-        if self._is_bounded:
+        if self.is_bounded:
             self._bound(table, lower, upper)
         self._join_unpenalized(table, np.flatnonzero(weights == 0), lower, upper)
         return table
 
     @cached_property
-    def _is_bounded(self) -> bool:
+    def is_bounded(self) -> bool:
         return bool(self.lower.max() > -np.inf or self.upper.min() < np.inf)
 
     @cached_property

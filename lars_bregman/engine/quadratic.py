@@ -1,0 +1,70 @@
+"""Kernels on the local quadratic: what a step does to the gradient, and what the Hessian missed of it."""
+
+from numba import int64
+
+from lars_bregman._compile import kernel, subroutine
+from lars_bregman._types import Floats
+from lars_bregman.engine.factor import solve
+from lars_bregman.engine.model import (
+    ABSENT,
+    CHANGE,
+    DEFECT,
+    HEALTH,
+    LAST_DEFECT,
+    POSITIVE,
+    RESIDUAL,
+    SIZE,
+    STEP,
+    Model,
+    Solution,
+)
+from lars_bregman.engine.products import combine, project
+
+
+@subroutine
+def find_change(model: Model, m: int) -> None:
+    """Set CHANGE to the effect of STEP on the gradient."""
+    combine(model.gram, model.work[STEP, :m], model.listed, m, model.work, int64(CHANGE))
+
+
+@subroutine
+def find_listed_change(model: Model, m: int, count: int) -> None:
+    """`find_change` for the first `count` listed slots."""
+    project(model.gram, model.listed, count, m, model.work, int64(STEP), model.work[CHANGE])
+
+
+@subroutine
+def newton(model: Model, m: int) -> None:
+    """`solve`, then `find_change`; by way of the factor and the inactive rows of the Hessian, if those are fewer."""
+    _, _, _, listed, slots, _, state, work = model
+    solve(model, m)
+    if 2 * state[SIZE] < m or state[HEALTH] != POSITIVE:
+        find_change(model, m)
+        return
+    count = 0
+    for j in range(m):
+        work[CHANGE, j] = -work[RESIDUAL, j] - slots[j].ridge * work[STEP, j]
+        listed[count] = j
+        count += slots[j].placed == ABSENT
+    find_listed_change(model, m, count)
+
+
+@kernel
+def hessian_times(model: Model, beta: Floats) -> Floats:
+    """The product as a view of CHANGE. It reads only the rows where `beta` is not 0."""
+    for j in range(len(beta)):
+        model.work[STEP, j] = beta[j]
+    find_change(model, len(beta))
+    return model.work[CHANGE, : len(beta)]
+
+
+@kernel
+def learn_defect(model: Model, length: float, start: Solution, end: Solution, growth: float) -> None:
+    """Set DEFECT from a step of this length between two points, plus `growth` times its change since the last step."""
+    work, m = model.work, len(start[1])
+    for j in range(m):
+        work[STEP, j] = end[1][j] - start[1][j]
+    find_change(model, m)
+    for j in range(m):
+        defect = (end[2][j] - start[2][j] - work[CHANGE, j]) / length
+        work[DEFECT, j], work[LAST_DEFECT, j] = defect + growth * (defect - work[LAST_DEFECT, j]), defect
