@@ -224,11 +224,11 @@ def test_a_best_lambda_at_either_edge_is_warned_of():
         assert len(tune(X, y, "gaussian", "adaptive", max_features=2).fit.support) == 2
 
 
-@ignore_edge
 def test_separation_ends_the_relaxed_curve_and_is_named_for_unpenalized_columns():
     X, _ = draw("gaussian")
     y = X[:, 0] + 0.5 * X[:, 1] > 0
-    assert tune(X, y, "deviance", relax=True).fit.support.tolist() == [0]
+    with pytest.warns(UserWarning, match="no relaxed fit"):
+        assert tune(X, y, "deviance", relax=True).fit.support.tolist() == [0]
     with pytest.raises(SeparationError, match="'x0', 'x1'"):
         tune(X, y, "deviance", unpenalized=[0, 1])
 
@@ -317,3 +317,58 @@ def test_a_fold_that_diverges_before_any_model_helps_is_reported():
     X = rng.standard_normal((60, 20))
     with pytest.warns(UserWarning, match="diverges"):
         tune(X, X[:, 0] > 0, "deviance", "scad", cv=3, criterion="misclassification", standardize=False)
+
+
+def nearly_separated():
+    """The first column separates the classes but for row 0, so the fold that holds out that row diverges early."""
+    rng = np.random.default_rng(0)
+    y = (np.arange(2050) % 5 == 0) * 1
+    X = rng.standard_normal((len(y), 30))
+    X[:, 0] += 5 * y
+    X[0, 0] = np.sort(X[:50, 0][y[:50] == 0])[-3]
+    return X[:50], y[:50], X[50:], y[50:]
+
+
+@pytest.mark.filterwarnings("ignore:The best λ", "ignore:The score had not")
+@pytest.mark.parametrize(
+    "options",
+    [{"penalty": "scad"}, {"penalty": "mcp"}, {"penalty": "mcp", "standardize": False}, {"relax": True}],
+    ids=str,
+)
+def test_one_separated_fold_does_not_veto_the_useful_models(options):
+    X, y, X_new, y_new = nearly_separated()
+    found = tune(X, y, "exponential", **options)
+    assert np.mean(found.fit.classify(X_new) != y_new) < 0.03
+    assert found.separated_folds[found.lambdas == found.lam] > 0
+    assert np.isfinite(found.out_of_fold).all()
+
+
+@pytest.mark.filterwarnings("ignore:The best λ", "ignore:The score had not")
+def test_a_separated_fold_counts_with_its_last_finite_fit():
+    X, y, _, _ = nearly_separated()
+    grid = bregman_lars(X, y, "deviance").lambda_max * 0.95 ** np.arange(30)
+    found = tune(X, y, "deviance", "scad", cv=KFold(5), lambdas=grid)
+    scores, separated = np.zeros((2, len(found.lambdas)))
+    for train, test in KFold(5).split(X):
+        path = bregman_lars(X[train], y[train], "deviance", "scad", lambdas=grid)
+        fits = [path.at(max(lam, path.lambdas[-1])) for lam in found.lambdas]
+        scores += [metrics.log_loss(y[test], fit.predict(X[test])) / 5 for fit in fits]
+        separated += found.lambdas < path.lambdas[-1]
+    assert separated.any()
+    np.testing.assert_array_equal(found.separated_folds, separated)
+    np.testing.assert_allclose(found.scores, scores, rtol=1e-3)
+
+
+def test_where_all_rows_are_separated_the_grid_runs_up_to_the_divergence():
+    X, y, _, _ = nearly_separated()
+    path = bregman_lars(X[1:], y[1:], "exponential", "scad")
+    with pytest.warns(UserWarning, match="diverges.*'x0'"):
+        found = tune(X[1:], y[1:], "exponential", "scad")
+    assert found.lam == pytest.approx(path.lambdas[-1], rel=2e-3)
+    np.testing.assert_allclose(found.fit.coef, path.at(found.lam).coef, atol=1e-4)
+
+
+def test_a_model_that_separation_leaves_empty_is_warned_of():
+    X, y, _, _ = nearly_separated()
+    with pytest.warns(UserWarning, match="No penalized column was selected.*separates.*relax=False"):
+        assert not len(tune(X[1:], y[1:], "deviance", relax=True).fit.support)

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from lars_bregman._arguments import require_flag
-from lars_bregman._types import Floats
+from lars_bregman._types import Floats, Indices
 from lars_bregman.inputs import Dataset
 from lars_bregman.losses import Loss
 from lars_bregman.paths import Options, Path, Training, read_problem
 from lars_bregman.paths.options import DEFAULT_MAX_FEATURES
 from lars_bregman.paths.predictor import Predictor
 from lars_bregman.penalties import Penalty
-from lars_bregman.tuning.candidates import make_candidate, read_kappas, with_each_kappa
+from lars_bregman.tuning.candidates import make_candidate, read_kappas, up_to_divergence, with_each_kappa
 from lars_bregman.tuning.criteria import Criterion, read_criterion
 from lars_bregman.tuning.cross_validation import (
     FoldResult,
@@ -29,10 +29,10 @@ from lars_bregman.tuning.cross_validation import (
 from lars_bregman.tuning.folds import Split, read_splits
 from lars_bregman.tuning.held_out import choose, select_on
 from lars_bregman.tuning.information import is_information_criterion, merge_copies, select_among
-from lars_bregman.tuning.models import stored_models
+from lars_bregman.tuning.models import is_separation, stored_models
 from lars_bregman.tuning.parallel import check_n_jobs, run_all
 from lars_bregman.tuning.results import Selection
-from lars_bregman.tuning.rules import check_rule, surface
+from lars_bregman.tuning.rules import Profile, check_rule, surface
 from lars_bregman.tuning.scoring import HeldOut
 
 
@@ -166,15 +166,29 @@ def _by_folds(
 
     shares = np.array([data.weights[split.test].sum() for split in splits])
     trial, searched = _best_trial(training, kappas, score_folds, shares, criterion)
-    scored = trial.candidate.lambdas[: max(1, len(trial.profile.lambdas))]
-    path = training.path(replace(trial.candidate.options, lambdas=scored, lambda_min_ratio=None))
-    models, reason = stored_models(path, relax)
-    profile = trial.profile[: len(models)]
-    reason = reason if len(models) < len(trial.profile.lambdas) else trial.reason
-    method = f"{len(splits)}-fold cross-validation"
-    selection = choose(path, profile, models.sizes[: len(profile.lambdas)], criterion, method, reason, rule, relax)
+    path, profile, sizes, reason = _on_all_rows(training, trial, relax)
+    is_cut_short = is_separation(reason) and not profile.has_turned and not relax
+    if is_cut_short and (finer := up_to_divergence(training, trial.candidate, len(sizes))):
+        (trial,) = run_trials([finer], score_folds, shares)
+        path, profile, sizes, refined_reason = _on_all_rows(training, trial, relax)
+        reason = reason if len(sizes) == len(finer.lambdas) else refined_reason
+    selection = choose(path, profile, sizes, criterion, f"{len(splits)}-fold cross-validation", reason, rule, relax)
     chosen = trial.models_at(int((profile.lambdas == selection.lam).argmax()))
-    return replace(selection, out_of_fold=out_of_fold(data, splits, chosen, path.curve.predictor.mean), **searched)
+    return replace(
+        selection,
+        out_of_fold=out_of_fold(data, splits, chosen, path.curve.predictor.mean),
+        separated_folds=(trial.ends[:, None] <= np.arange(len(sizes))).sum(axis=0),
+        **searched,
+    )
+
+
+def _on_all_rows(training: Training, trial: Trial, relax: bool) -> tuple[Path, Profile, Indices, str]:
+    """The path on the λ that were scored; the scores and model sizes as far as it goes; and why they end there."""
+    count = len(trial.profile.lambdas)
+    lambdas = trial.candidate.lambdas[: max(1, count)]
+    path = training.path(replace(trial.candidate.options, lambdas=lambdas, lambda_min_ratio=None))
+    models, reason = stored_models(path, relax)
+    return path, trial.profile[: len(models)], models.sizes[:count], reason if len(models) < count else trial.reason
 
 
 def _by_validation(

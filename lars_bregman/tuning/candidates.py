@@ -10,6 +10,7 @@ from lars_bregman._types import Floats
 from lars_bregman.paths import Options, Training
 from lars_bregman.paths.options import read_lambdas
 from lars_bregman.penalties import AdaptiveL1
+from lars_bregman.tuning.models import is_separation
 from lars_bregman.tuning.rules import Profile
 
 PER_DECADE = 25
@@ -17,6 +18,8 @@ FURTHER_DECADES = 2
 ROWS_PER_COLUMN = 10  # with fewer, a small λ usually just overfits
 KAPPA_SHARES = np.array([0.8, 0.6, 0.45, 0.3, 0.2, 0.1, 0.03, 0.01])  # of the largest marginal score
 LOOSE_TOL = 1e-4  # moves a score by far less than its standard error
+FINAL_STEPS = 4  # values of λ between the last on the grid and a divergence
+CLEAR_OF_DIVERGENCE = 1.001  # at the divergence itself, the Hessian is singular
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +45,7 @@ class Candidate:
         """The values to score next, given the costs of the first `tried`; None if deeper ones hold no promise."""
         if not tried:
             return 0, self.depth
-        if tried == len(self.lambdas) or len(profile.lambdas) < tried:
+        if tried >= len(self.lambdas):
             return None
         promising = profile.costs[-1] <= profile.least + np.nan_to_num(profile.errors[-1])
         if not promising or not profile.is_still_falling(self.options.loss.is_binary):
@@ -50,6 +53,22 @@ class Candidate:
         # The local minimum that a concave penalty reaches depends on the way there, so its grid is run again whole.
         is_concave = any(stretch.bend < 0 for stretch in self.options.penalty.shape)
         return 0 if is_concave else tried, tried + PER_DECADE
+
+
+def up_to_divergence(training: Training, candidate: Candidate, count: int) -> Candidate | None:
+    """A grid that goes on from the first `count` values to where the path diverges, if that is before the next.
+
+    The coefficients grow fastest just before that, so the best finite fit is often far from the last on the grid.
+    """
+    if candidate.options.lambdas is not None or not 0 < count < len(candidate.lambdas):
+        return None
+    last, following = candidate.lambdas[count - 1 : count + 1]
+    path = training.path(replace(candidate.options, lambda_min_ratio=following / candidate.lam_max, progress=False))
+    end = CLEAR_OF_DIVERGENCE * path.lambdas[-1]
+    if path.grid is not None or not is_separation(path.stop_reason) or end >= last:
+        return None
+    lambdas = np.append(candidate.lambdas[:count], np.geomspace(last, end, 1 + FINAL_STEPS)[1:])
+    return replace(candidate, lambdas=lambdas, depth=len(lambdas))
 
 
 def read_kappas(kappas: Any, training: Training) -> Floats | None:

@@ -7,22 +7,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lars_bregman._types import Floats
+from lars_bregman._types import Floats, Indices
 from lars_bregman.inputs import Dataset
 from lars_bregman.paths import Options, Path, Training
 from lars_bregman.tuning.candidates import Candidate
 from lars_bregman.tuning.criteria import Criterion
 from lars_bregman.tuning.folds import Split
-from lars_bregman.tuning.models import Models, stored_models
+from lars_bregman.tuning.models import Models, continued_models, is_separation
 from lars_bregman.tuning.rules import Profile
 from lars_bregman.tuning.scoring import Costs, linear_predictors, rows_on_columns, score
 
 
 class FoldResult(NamedTuple):
-    """The models of one fold, as far down a grid as its path went, and why it went no further."""
+    """One fold's `continued_models` and their costs: how many of the grid its path reached, and why no more."""
 
     models: Models
     costs: Costs
+    reached: int
     reason: str
 
 
@@ -32,28 +33,43 @@ ScoreFolds = Callable[[list[Options]], list[list[FoldResult]]]
 
 @dataclass
 class Trial:
-    """What the folds have shown of one candidate, on the range of λ that all of them reached."""
+    """What the folds have shown of one candidate. Every score is a mean over the same folds.
+
+    They are compared on the range of λ that all of them reached. But a fold that holds out the only overlapping rows
+    is separated early, and would veto every useful model. So if separation ends that range before the score has
+    turned, the separated folds keep their last finite fit while the others go on.
+    """
 
     candidate: Candidate
     profile: Profile = field(default_factory=lambda: Profile(*np.empty((3, 0))))
     tried: int = 0
     reason: str = ""
+    ends: Indices = field(default_factory=lambda: np.empty(0, np.intp))  # how much of the grid each fold reached
     models: list[tuple[int, list[Models]]] = field(default_factory=list)  # each fold's, from a position in the grid
 
     def add(self, start: int, stop: int, results: list[FoldResult], shares: Floats) -> None:
-        shortest = min(results, key=lambda result: len(result.models))
-        count = len(shortest.models)
+        earlier, last = self.profile[:start], min(results, key=lambda result: result.reached)
+        self.profile = self._extended(earlier, results, last.reached, shares)
+        if start == 0 and is_separation(last.reason) and not self.profile.has_turned:
+            furthest = max(results, key=lambda result: result.reached)
+            last = min(furthest, *results, key=lambda result: min(len(result.models), furthest.reached))
+            self.profile = self._extended(earlier, results, last.reached, shares)
+        self.tried, self.reason = stop, last.reason
+        self.ends = start + np.array([result.reached for result in results])
+        self.models.append((start, [result.models for result in results]))
+
+    def _extended(self, earlier: Profile, results: list[FoldResult], count: int, shares: Floats) -> Profile:
         if len(results) == 1:
-            costs, errors = shortest.costs[:2]
+            costs, errors = (values[:count] for values in results[0].costs[:2])
         else:
             costs, errors = _pool(np.array([result.costs.means[:count] for result in results]), shares)
-        self.profile = Profile(
-            self.candidate.lambdas[: start + count],
-            np.append(self.profile.costs[:start], costs),
-            np.append(self.profile.errors[:start], errors),
-        )
-        self.tried, self.reason = stop, shortest.reason
-        self.models.append((start, [result.models for result in results]))
+        lambdas = self.candidate.lambdas[: len(earlier.lambdas) + count]
+        return Profile(lambdas, np.append(earlier.costs, costs), np.append(earlier.errors, errors))
+
+    @property
+    def next_range(self) -> tuple[int, int] | None:
+        """The positions in the grid to score next. There are none once a fold has ended."""
+        return None if (self.ends < self.tried).any() else self.candidate.next_range(self.profile, self.tried)
 
     def models_at(self, position: int) -> list[Models]:
         start, folds = next(stage for stage in reversed(self.models) if stage[0] <= position)
@@ -63,7 +79,7 @@ class Trial:
 def run_trials(candidates: list[Candidate], score_folds: ScoreFolds, shares: Floats) -> list[Trial]:
     """Score every candidate, and go a decade deeper for as long as its score keeps improving."""
     trials = [Trial(candidate) for candidate in candidates]
-    while due := [(t, span) for t in trials if (span := t.candidate.next_range(t.profile, t.tried))]:
+    while due := [(t, span) for t in trials if (span := t.next_range)]:
         by_fold = score_folds([trial.candidate.scoring_options(*span) for trial, span in due])
         for (trial, span), *results in zip(due, *by_fold, strict=True):
             trial.add(*span, results, shares)
@@ -77,8 +93,8 @@ def score_paths(
     results = []
     for options in settings:
         path = training.path(options)
-        models, reason = stored_models(path, relax)
-        results.append(FoldResult(models, score(test(path), models, criterion), reason))
+        models, reached, reason = continued_models(path, relax)
+        results.append(FoldResult(models, score(test(path), models, criterion), reached, reason))
     return results
 
 

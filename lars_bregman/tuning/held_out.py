@@ -100,7 +100,7 @@ def choose(
             f'rule="1se" needs a standard error, which {criterion.name} on {method} does not have. '
             'Use rule="min", or cross-validation.'
         )
-    warn_of_edge(profile, best, path.lambda_max, path.loss.is_binary, explain_end(reason))
+    warn_of_edge(profile, best, path.lambda_max, path.loss.is_binary, reason)
     lam_min, lam_1se = (float(profile.lambdas[k]) for k in (best, profile.within_one_error(best)))
     lam = lam_1se if rule == "1se" else lam_min
     return Selection(

@@ -44,6 +44,8 @@ class Selection:
         Where the scores come from, such as "10-fold cross-validation".
     out_of_fold : ndarray or None
         After cross-validation, each row's predicted mean at `lam` from the folds that held it out; NaN if none did.
+    separated_folds : ndarray of int or None
+        After cross-validation, how many folds have no finite fit at each of `lambdas`, and count with their last one.
     dispersion : float or None
         The dispersion by which an information criterion divided the deviance.
     kappas : ndarray or None
@@ -74,6 +76,7 @@ class Selection:
     greater_is_better: bool
     method: str
     out_of_fold: Floats | None = None
+    separated_folds: Indices | None = None
     dispersion: float | None = None
     kappas: Floats | None = None
     surface_lambdas: Floats | None = None

@@ -8,6 +8,7 @@ import numpy as np
 from lars_bregman._types import Floats, Indices
 from lars_bregman.engine.stopping import Reason
 from lars_bregman.paths.reporting import warn
+from lars_bregman.tuning.models import NO_REFIT, is_separation
 
 TIE = 1e-12  # costs that differ by less than this share are equal
 LEVEL = 2e-3  # a curve has levelled off if halving λ gains less than this share of what all the rest has gained
@@ -27,6 +28,11 @@ class Profile:
     @property
     def least(self) -> float:
         return float(np.fmin.reduce(self.costs, initial=np.inf))
+
+    @property
+    def has_turned(self) -> bool:
+        """Whether the last cost is above the least."""
+        return len(self.costs) > 0 and not self.costs[-1] <= self.least + TIE * abs(self.least)
 
     def best(self, sizes: Indices) -> int:
         """The position of the least cost. Ties go to the sparser model, and then to the larger λ."""
@@ -62,18 +68,19 @@ def check_rule(rule: Any) -> None:
         )
 
 
-def warn_of_edge(profile: Profile, best: int, lam_max: float, is_binary: bool, why_last: str) -> None:
-    """Warn if a better λ may lie beyond those that were scored."""
-    lam, count = profile.lambdas[best], len(profile.lambdas)
+def warn_of_edge(profile: Profile, best: int, lam_max: float, is_binary: bool, reason: str) -> None:
+    """Warn if a better λ may lie beyond those that were scored, which end for this reason."""
+    lam, count, why_last = profile.lambdas[best], len(profile.lambdas), explain_end(reason)
     if count > 1 and best == count - 1 and profile.is_still_falling(is_binary):
         warn(f"The best λ, {lam:.4g}, is the smallest that was scored, and the score is still improving: {why_last}.")
-    elif Reason.DIVERGED.value in why_last and profile.costs[-1] <= profile.costs[best] + TIE * abs(
-        profile.costs[best]
-    ):
-        warn(
-            f"The score had not begun to worsen by λ = {profile.lambdas[-1]:.4g}, and {why_last}. "
-            'penalty="l1" or "adaptive" can go further.'
+    elif is_separation(reason) and not profile.has_turned:
+        remedy = "relax=False" if reason == NO_REFIT else 'penalty="l1" or "adaptive"'
+        finding = (
+            "No penalized column was selected"
+            if profile.lambdas[-1] >= lam_max
+            else "The score had not begun to worsen"
         )
+        warn(f"{finding} by λ = {profile.lambdas[-1]:.4g}, and {why_last}. {remedy} can go further.")
     elif count > 1 and best == 0 and lam < lam_max and profile.costs[1] > profile.costs[0]:
         warn(f"The best λ, {lam:.4g}, is the largest of lambdas. Add values up to λ_max = {lam_max:.4g}.")
 
