@@ -22,6 +22,12 @@ def require_count(value: Any, argument: str, least: int) -> None:
     )
 
 
+def require_at_most(count: int, most: int, subject: str, remedy: str) -> None:
+    """Refuse at once a size that would fill the memory or run for days."""
+    if count > most:
+        raise ValueError(f"{subject} is above the limit of {most:,}. {remedy}.")
+
+
 def require_flag(value: Any, argument: str) -> None:
     if not isinstance(value, bool | np.bool_):
         raise ValueError(f"{argument} must be True or False, got {value!r}.")

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from lars_bregman._arguments import require_count, require_number
+from lars_bregman._arguments import require_at_most, require_count, require_number
 from lars_bregman._random import read_generator
 from lars_bregman._types import Floats, Indices
 from lars_bregman.design import standardized
@@ -15,6 +15,7 @@ from lars_bregman.paths import Fit, Training, read_problem
 from lars_bregman.paths.reporting import warn
 
 CALIBRATIONS = ("both", "normal", "permutation")
+MOST_PERMUTATIONS = 10_000_000
 BATCH_ENTRIES = 2**22
 TIE_MARGIN = 1 + 1e-9  # a score that ties with the threshold must not pass it by rounding
 REFIT_STEPS = 30
@@ -114,10 +115,18 @@ def _check_calibration(epsilon: float, c: float, calibration: str, n_permutation
     if not isinstance(calibration, str) or calibration not in CALIBRATIONS:
         raise ValueError(f'calibration must be "both", "normal" or "permutation", got {calibration!r}.')
     require_count(n_permutations, "n_permutations", 1)
-    if calibration != "normal" and n_permutations < (least := int(np.ceil(1 / epsilon - 1e-9)) - 1):
+    if calibration == "normal":
+        return
+    require_at_most(
+        n_permutations, MOST_PERMUTATIONS, f"n_permutations={n_permutations}", "Lower it towards 50 / epsilon"
+    )
+    least = np.ceil(1 / epsilon - 1e-9) - 1
+    subject = f"The number of permutations that epsilon={epsilon:g} needs"
+    require_at_most(least, MOST_PERMUTATIONS, subject, 'Raise epsilon, or use calibration="normal"')
+    if n_permutations < least:
         raise ValueError(
             f"n_permutations={n_permutations} is too few to find a quantile at epsilon={epsilon:g}. "
-            f"Raise it to at least {least}, and better to {50 * (least + 1)}."
+            f"Raise it to at least {least:.0f}, and better to {min(50 * (least + 1), MOST_PERMUTATIONS):.0f}."
         )
 
 

@@ -10,6 +10,7 @@ from lars_bregman.inference.splitting import Study
 from lars_bregman.losses import Loss
 from lars_bregman.paths import read_problem
 from lars_bregman.penalties import Penalty
+from lars_bregman.tuning.folds import require_room
 from lars_bregman.tuning.parallel import check_n_jobs, run_all
 
 
@@ -78,10 +79,12 @@ def infer(
     require_count(n_splits, "n_splits", 1)
     require_level(level)
     check_n_jobs(n_jobs)
-    seeds = read_generator(random_state).integers(2**63, size=n_splits)
+    generator = read_generator(random_state)
     shared = {"sample_weight": sample_weight, "offset": offset, "unpenalized": unpenalized, "categorical": categorical}
     shared |= {"fit_intercept": fit_intercept, "standardize": standardize}
     data, options = read_problem(X, y, loss, penalty, max_features=max_features, progress=progress, **shared)
+    require_room(n_splits, data.schema.n_features, "columns", "Lower n_splits, whose default is 20")
+    seeds = generator.integers(2**63, size=n_splits)
     study = Study.of(data, options, None if groups is None else data.groups(groups, "groups"))
     if not study.needs_selection:
         return combine([study.test(data, study.groups, study.candidates, seeds[0])], data, study, level)

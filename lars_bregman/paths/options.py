@@ -1,16 +1,18 @@
 """The options that every entry point shares, checked once."""
 
 from dataclasses import dataclass, field
+from operator import length_hint
 from typing import Any
 
 import numpy as np
 
 from lars_bregman import losses, penalties
-from lars_bregman._arguments import require_count, require_flag, require_number
+from lars_bregman._arguments import require_at_most, require_count, require_flag, require_number
 from lars_bregman._types import Floats, Indices
 from lars_bregman.inputs import Dataset, read_training
 
 DEFAULT_MAX_FEATURES = 3000
+MOST_LAMBDAS = 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,19 +61,20 @@ def read_problem(
     loss, penalty = losses.resolve(loss), penalties.resolve(penalty)
     data = read_training(X, y, loss, sample_weight=sample_weight, offset=offset, categorical=categorical)
     loss.check_functions(data.y)
-    return data, Options(
-        loss, penalty, data.schema.indices(unpenalized, "unpenalized"), lambdas=read_lambdas(lambdas), **options
-    )
+    if lambdas is not None:
+        remedy = "Give fewer, or leave lambdas out to trace every knot: path.at(lam) is then exact at any λ"
+        lambdas = read_grid(lambdas, "lambdas", MOST_LAMBDAS, remedy)
+    return data, Options(loss, penalty, data.schema.indices(unpenalized, "unpenalized"), lambdas=lambdas, **options)
 
 
-def read_lambdas(lambdas: Any) -> Floats | None:
-    if lambdas is None:
-        return None
-    values = np.atleast_1d(np.asarray(lambdas))
+def read_grid(grid: Any, argument: str, most: int, remedy: str) -> Floats:
+    """Values of a penalty's parameter, sorted decreasing and distinct."""
+    require_at_most(length_hint(grid) if np.iterable(grid) else 1, most, f"The length of {argument}", remedy)
+    values = np.atleast_1d(np.asarray(grid))
     if values.dtype.kind not in "fiu" or values.ndim != 1 or not len(values):
-        raise ValueError(f"lambdas must be a flat sequence of at least one number, got {lambdas!r}.")
+        raise ValueError(f"{argument} must be a flat sequence of at least one number, got {grid!r}.")
     if not (valid := np.isfinite(values) & (values >= 0)).all():
         raise ValueError(
-            f"lambdas must be finite and at least 0, but entry {valid.argmin()} is {values[valid.argmin()]}."
+            f"{argument} must be finite and at least 0, but entry {valid.argmin()} is {values[valid.argmin()]}."
         )
     return np.unique(values.astype(float))[::-1].copy()

@@ -5,9 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from lars_bregman._arguments import require_count, require_number
+from lars_bregman._arguments import require_at_most, require_count, require_number
 from lars_bregman.penalties.base import Penalty
 from lars_bregman.penalties.pieces import Stretch
+
+MOST_STEPS = 1000
 
 
 @dataclass
@@ -87,3 +89,4 @@ class MCP(Penalty):
 def _check_steps(steps: int | None) -> None:
     if steps is not None:
         require_count(steps, "steps", 1)
+        require_at_most(steps, MOST_STEPS, f"steps={steps}", "Leave steps out to iterate to the fixed point")

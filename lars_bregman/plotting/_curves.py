@@ -10,7 +10,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgba_array
 from matplotlib.text import Annotation
 
-from lars_bregman._arguments import require_count
+from lars_bregman._arguments import require_at_most, require_count
 from lars_bregman._types import Floats, Indices
 from lars_bregman.inputs import Schema
 from lars_bregman.plotting._style import GREY, LITERAL, line_style, make_room, shown
@@ -18,14 +18,18 @@ from lars_bregman.plotting._style import GREY, LITERAL, line_style, make_room, s
 LINE_SPACING = 1.3  # font sizes between two names
 LEADER = 14  # points from the axes to the names
 MOST_VECTOR_CURVES = 500
+MOST_NAMES = 1000
 
 
 def choose(wanted: Any, ranking: Indices, columns: Indices, schema: Schema, argument: str) -> Indices:
     """Positions in `columns`: the first `wanted` of `ranking`, or those of the features that `wanted` names."""
     if isinstance(wanted, numbers.Number):
         require_count(wanted, argument, 0)
-        return ranking[:wanted]  # type: ignore[misc]
-    return ranking[np.isin(columns[ranking], schema.indices(wanted, argument))]
+        named = ranking[:wanted]  # type: ignore[misc]
+    else:
+        named = ranking[np.isin(columns[ranking], schema.indices(wanted, argument))]
+    require_at_most(len(named), MOST_NAMES, f"The number of {argument} in a plot", "Give fewer, or use to_frame()")
+    return named
 
 
 def draw_curves(ax: Axes, x: Floats, values: Floats, leading: Indices, names: Sequence[str], dots: bool) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from lars_bregman._types import Floats
 from lars_bregman.paths import Options, Training
-from lars_bregman.paths.options import read_lambdas
+from lars_bregman.paths.options import read_grid
 from lars_bregman.penalties import AdaptiveL1
 from lars_bregman.tuning.models import is_separation
 from lars_bregman.tuning.rules import Profile
@@ -17,6 +17,7 @@ PER_DECADE = 25
 FURTHER_DECADES = 2
 ROWS_PER_COLUMN = 10  # with fewer, a small λ usually just overfits
 KAPPA_SHARES = np.array([0.8, 0.6, 0.45, 0.3, 0.2, 0.1, 0.03, 0.01])  # of the largest marginal score
+MOST_KAPPAS = 1000
 LOOSE_TOL = 1e-4  # moves a score by far less than its standard error
 FINAL_STEPS = 4  # values of λ between the last on the grid and a divergence
 CLEAR_OF_DIVERGENCE = 1.001  # at the divergence itself, the Hessian is singular
@@ -80,10 +81,7 @@ def read_kappas(kappas: Any, training: Training) -> Floats | None:
         return None
     if kappas is None:
         return np.unique(KAPPA_SHARES * training.largest_marginal_score())[::-1]
-    try:
-        return read_lambdas(kappas)
-    except ValueError as error:
-        raise ValueError(str(error).replace("lambdas", "kappas")) from None
+    return read_grid(kappas, "kappas", MOST_KAPPAS, "Each has a path in every fold: give fewer, or leave kappas out")
 
 
 def with_each_kappa(options: Options, kappas: Floats | None) -> list[Options]:

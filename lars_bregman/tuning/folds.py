@@ -1,7 +1,9 @@
 """Split rows into folds."""
 
 import numbers
-from collections.abc import Iterable
+from collections.abc import Iterable, Sized
+from itertools import chain, islice
+from operator import length_hint
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +14,8 @@ from lars_bregman._types import Indices
 from lars_bregman.inputs import Dataset
 from lars_bregman.losses import Loss
 
-MOST_POSITIONS = 250_000_000  # splits times rows, or 2 GB
+MOST_SPLITS = 20_000
+MOST_ENTRIES = 250_000_000  # splits times the numbers that each holds, or 2 GB
 _FEWER_FOLDS = "Give cv fewer folds, such as cv=10"
 
 
@@ -23,10 +26,10 @@ class Split(NamedTuple):
     test: Indices
 
 
-def require_room(n_splits: int, n_rows: int, remedy: str) -> None:
+def require_room(n_splits: int, size: int, unit: str, remedy: str) -> None:
     """Refuse at once what would fill the memory and then run for days, such as leaving out each of many rows."""
-    if n_splits > (most := max(MOST_POSITIONS // n_rows, 200)):
-        raise ValueError(f"With {n_rows:,} rows, at most {most:,} splits of them can be fitted. {remedy}.")
+    if n_splits > (most := min(max(MOST_ENTRIES // size, 200), MOST_SPLITS)):
+        raise ValueError(f"With {size:,} {unit}, at most {most:,} splits can be fitted. {remedy}.")
 
 
 def read_groups(data: Dataset, groups: Any) -> Indices:
@@ -60,13 +63,9 @@ def read_splits(cv: Any, X: Any, y: Any, groups: Any, data: Dataset, loss: Loss,
             f"and test rows, got {cv!r}."
         )
     if hasattr(cv, "get_n_splits"):
-        require_room(cv.get_n_splits(X, y, groups), len(codes), _FEWER_FOLDS)
-    items = list(cv.split(X, y, groups) if hasattr(cv, "split") else cv)
-    if items and not isinstance(items[0], tuple | list | np.ndarray):
-        splits = splits_by_label(data.groups(cv if hasattr(cv, "__len__") else items, "cv"))
-    else:
-        splits = [_read_pair(pair, data) for pair in items]
-    splits = [split for split in splits if len(split.test)]
+        require_room(cv.get_n_splits(X, y, groups), len(codes), "rows", _FEWER_FOLDS)
+    given = _read_items(cv.split(X, y, groups) if hasattr(cv, "split") else cv, data)
+    splits = [split for split in given if len(split.test)]
     if not splits or not all(len(split.train) for split in splits):
         raise ValueError("cv must give folds with rows of positive weight both to train on and to test on.")
     if any(np.isin(codes[split.test], codes[split.train]).any() for split in splits):
@@ -76,8 +75,24 @@ def read_splits(cv: Any, X: Any, y: Any, groups: Any, data: Dataset, loss: Loss,
 
 
 def splits_by_label(labels: Indices) -> list[Split]:
-    require_room(labels.max() + 1, len(labels), _FEWER_FOLDS)
+    require_room(labels.max() + 1, len(labels), "rows", _FEWER_FOLDS)
     return [Split(np.flatnonzero(labels != k), np.flatnonzero(labels == k)) for k in range(labels.max() + 1)]
+
+
+def _read_items(cv: Iterable[Any], data: Dataset) -> list[Split]:
+    """Read fold labels, or pairs of training and test rows. An iterator may never end, so it is not listed."""
+    items = iter(cv)
+    first = list(islice(items, 1))
+    if first and not isinstance(first[0], tuple | list | np.ndarray):
+        labels = [*first, *islice(items, data.n_input_rows)]
+        if len(labels) > data.n_input_rows:
+            raise ValueError(f"cv has more values than the {data.n_input_rows} rows of X. Give one label for each row.")
+        return splits_by_label(data.groups(cv if isinstance(cv, Sized) else labels, "cv"))
+    splits: list[Split] = []
+    for pair in chain(first, items):
+        require_room(max(len(splits) + 1, length_hint(cv)), len(data.y), "rows", _FEWER_FOLDS)
+        splits.append(_read_pair(pair, data))
+    return splits
 
 
 def _read_pair(pair: Any, data: Dataset) -> Split:

@@ -9,9 +9,11 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from lars_bregman._arguments import require_number
+from lars_bregman._arguments import require_at_most, require_number
 from lars_bregman.inputs import Dataset, Matrix, is_out_of_core
 from lars_bregman.paths.reporting import QUIET_SECONDS
+
+MOST_JOBS = 1024
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -22,6 +24,7 @@ def check_n_jobs(n_jobs: Any) -> None:
         require_number(
             n_jobs, "n_jobs", lambda n: isinstance(n, numbers.Integral) and n != 0, "an integer other than 0"
         )
+        require_at_most(n_jobs, MOST_JOBS, f"n_jobs={n_jobs}", "For every core or worker, give n_jobs=-1")
 
 
 def run_all(
@@ -39,6 +42,7 @@ def run_all(
     # As an argument of its own, X is sent to the workers once.
     shared = job, replace(data, X=None), data.X, is_out_of_core(data.X)
     calls = (delayed(_run)(*shared, task, f"{unit} {k + 1} of {len(tasks)}") for k, task in enumerate(tasks))
+    n_jobs = n_jobs and min(n_jobs, len(tasks))  # joblib would start every worker, with or without a task
     delay = 0.0 if progress else QUIET_SECONDS
     with _one_blas_thread():  # for workers that are threads, since OpenBLAS has one limit for the whole process
         results = Parallel(n_jobs, return_as="generator")(calls)

@@ -74,7 +74,7 @@ def stability_selection(
     codes, generator = read_groups(data, groups), read_generator(random_state)
     if not codes.any():
         raise ValueError("Stability selection needs at least two rows of positive weight, in two groups if any.")
-    require_room(n_pairs, len(codes), "Lower n_pairs")
+    require_room(n_pairs, len(codes), "rows", "Lower n_pairs")
     weights = Training(data, settings).null_fit().working.problem.penalty.weights[:-1]
     scale = (2 * threshold - 1) * max(1, int(np.count_nonzero((weights > 0) & np.isfinite(weights))))
     most = max(1, int(np.sqrt(false_selections * scale))) if settings.max_features is None else settings.max_features
