@@ -1,5 +1,6 @@
 """scikit-learn estimators. They need scikit-learn: install ``lars_bregman[sklearn]``."""
 
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -15,7 +16,7 @@ from lars_bregman._types import Floats
 from lars_bregman.inputs import is_out_of_core, read_held_out
 from lars_bregman.inputs.columns import as_coded
 from lars_bregman.inputs.tables import as_narwhals
-from lars_bregman.inputs.vectors import Rows, read_weights, shared_index
+from lars_bregman.inputs.vectors import Rows, read_vector, read_weights, shared_index
 from lars_bregman.paths import Fit, bregman_lars
 from lars_bregman.tuning import tune
 
@@ -51,9 +52,11 @@ class _Estimator(BaseEstimator):
         shared_index(X=X, y=y, **rows)
         return self._read_x(X, reset=True), column_or_1d(y, warn=True)
 
-    def _keep(self, fit: Fit, lam: float) -> Self:
+    def _keep(self, fit: Fit, lam: float, y: Any) -> Self:
+        """`y` is as the user gave it, with the name that scikit-learn's checks drop."""
         schema = fit.predictor.schema
-        self.fit_, self.lam_ = fit.without_rows(), lam
+        schema = replace(schema, response=read_vector(y, "y")[1] or schema.response)
+        self.fit_, self.lam_ = replace(fit.without_rows(), predictor=replace(fit.predictor, schema=schema)), lam
         self.coef_, self.intercept_ = fit.coef, fit.intercept
         self.selected_ = np.isin(np.arange(schema.n_inputs), schema.sources[fit.support])
         return self
@@ -146,26 +149,25 @@ class _AtOneLambda(_Estimator):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> Self:
         """Fit at `lam`, or at the λ with the least extended BIC."""
         rows = {"sample_weight": sample_weight, "offset": offset}
-        X, y = self._read_training(X, y, **rows)
+        data = self._read_training(X, y, **rows)
         options = self.get_params(deep=False) | rows
         if (lam := options.pop("lam")) is None:
-            selection = tune(X, y, criterion="ebic", **options)
-            return self._keep(selection.fit, selection.lam)
+            selection = tune(*data, criterion="ebic", **options)
+            return self._keep(selection.fit, selection.lam, y)
         require_number(lam, "lam", lambda value: 0 <= value < np.inf, "None or a finite number of at least 0")
         require_flag(relax := options.pop("relax"), "relax")
-        fit = bregman_lars(X, y, **options | {"lambdas": [lam], "lambda_min_ratio": None}).at(lam)
-        return self._keep(fit.refit() if relax else fit, float(lam))
+        fit = bregman_lars(*data, **options | {"lambdas": [lam], "lambda_min_ratio": None}).at(lam)
+        return self._keep(fit.refit() if relax else fit, float(lam), y)
 
 
 class _CrossValidated(_Estimator):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None, groups: Any = None) -> Self:
         """Choose λ by cross-validation, and fit all rows with it."""
         rows = {"sample_weight": sample_weight, "offset": offset, "groups": groups}
-        X, y = self._read_training(X, y, **rows)
-        selection = tune(X, y, **self.get_params(deep=False), **rows)
+        selection = tune(*self._read_training(X, y, **rows), **self.get_params(deep=False), **rows)
         self.lambdas_, self.scores_ = selection.lambdas, selection.scores
         self.standard_errors_, self.kappa_ = selection.standard_errors, selection.kappa
-        return self._keep(selection.fit, selection.lam)
+        return self._keep(selection.fit, selection.lam, y)
 
 
 class BregmanLarsRegressor(_AtOneLambda, _Regressor):

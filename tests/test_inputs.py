@@ -14,7 +14,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
-from lars_bregman.inputs import Labels, Schema, read_held_out, read_offset, read_training
+from lars_bregman.inputs import Labels, Rows, Schema, read_held_out, read_offset, read_training
 
 
 class Interval:
@@ -569,9 +569,9 @@ class TestLabels:
     def test_any_two_values(self, pair, container):
         values = [pair[int(each)] for each in Y]
         data = read(NUMBERS, container(values), BINARY)
-        labels = Labels.from_dict(json.loads(json.dumps(data.labels.to_dict())))
+        labels = Labels(tuple(json.loads(json.dumps(data.labels.values))))
         assert_array_equal(data.y, Y)
-        assert_array_equal(labels.encode(container(values)), Y)
+        assert_array_equal(labels.encode(Rows(6).read(container(values), "y")), Y)
         assert [(type(each), each) for each in labels.decode(Y == 1).tolist()] == [(type(v), v) for v in values]
 
     def test_category_order_decides_the_event(self):
@@ -579,8 +579,8 @@ class TestLabels:
         data = read(NUMBERS, y, BINARY)
         assert_array_equal(data.y, Y)
         assert data.labels.classes.tolist() == ["well", "ill"]
-        assert data.labels.event == 'P(status = "ill")'
-        assert read(NUMBERS, Y, BINARY).labels.event == "P(y = 1)"
+        assert data.labels.event(data.schema.response) == 'P(status = "ill")'
+        assert read(NUMBERS, Y, BINARY).labels.event("y") == "P(y = 1)"
 
     def test_stray_spaces_make_no_third_class(self):
         assert_array_equal(read(NUMBERS, ["a", "b ", "b", " a", "b", "a"], BINARY).y, Y)
@@ -617,4 +617,4 @@ class TestLabels:
     @pytest.mark.parametrize(("pair", "y"), [((1, 2), [1, 0]), (("a", "b"), ["a", "c"]), ((0, 1), [0, -1])])
     def test_unknown_labels(self, pair, y):
         with pytest.raises(ValueError, match=f"label {y[1]!r} in row 1"):
-            Labels(pair).encode(y)
+            Labels(pair).encode(Rows(2).read(y, "y"))

@@ -12,6 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from lars_bregman import Fit, bregman_lars, losses
 
 FIXTURE = Path(__file__).parent / "fixtures" / "fit_version_1.json"
+COUNT_FIXTURE = FIXTURE.with_name("count_fit_version_1.json")
 
 
 def patients(n=200):
@@ -51,9 +52,28 @@ def test_version_1_file_predicts_by_its_documented_formula():
     assert fit.classify(rows, offset=0.25).tolist() == ["cured", "relapsed", "relapsed"]
 
 
-def test_what_is_written_is_still_version_1(file):
-    Fit.load(FIXTURE).save(file)
-    assert json.loads(file.read_bytes()) == json.loads(FIXTURE.read_bytes())
+def test_version_1_file_without_the_name_of_its_response():
+    fit, stored = Fit.load(COUNT_FIXTURE), json.loads(COUNT_FIXTURE.read_bytes())
+    eta = stored["intercept"] + np.array([[40, 0], [60, 1]]) @ stored["values"]
+    assert_allclose(fit.predict(pd.DataFrame({"age": [40, 60], "area": ["city", "rural"]})), np.exp(eta), rtol=1e-14)
+    assert fit.loss == losses.NegativeBinomial(2.0)
+    assert fit.summary().heading == "E(y)"
+    assert Fit.load(FIXTURE).summary().heading == 'P(outcome = "relapsed")'
+
+
+@pytest.mark.parametrize("fixture", [FIXTURE, COUNT_FIXTURE], ids=["labels", "counts"])
+def test_what_is_written_is_still_version_1(file, fixture):
+    Fit.load(fixture).save(file)
+    assert json.loads(file.read_bytes()) == json.loads(fixture.read_bytes())
+
+
+def test_the_name_of_the_response_survives_and_is_checked(file):
+    X, _ = patients()
+    fit = bregman_lars(X[["noise"]], X["age"], "gamma").at(0.0)
+    assert round_trip(fit, file).summary().heading == pickle.loads(pickle.dumps(fit)).summary().heading == "E(age)"
+    file.write_text(json.dumps(json.loads(file.read_bytes()) | {"response": 3}))
+    with pytest.raises(ValueError, match='damaged model: "response"'):
+        Fit.load(file)
 
 
 @pytest.mark.parametrize("labels", [("no", "yes"), (False, True), (-1, 1), (1.0, 2.0), (0, 1)])

@@ -4,7 +4,9 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
+from entry_points import pairs, problem, run
 from numpy.testing import assert_allclose, assert_array_equal
 
 from lars_bregman import Table, bregman_lars, losses
@@ -124,3 +126,12 @@ def test_tables_name_the_base_of_each_factor_shown():
     for table in fit.summary(exponentiate=True), fit.refit().sandwich().table(exponentiate=True):
         assert table.notes[-1] == "Base levels: area[B]."
         assert table.ratio == "mean ratio"
+
+
+@pytest.mark.parametrize(("entry", "loss"), pairs("poisson", "deviance"))
+@pytest.mark.parametrize("series", [pd.Series, pl.Series])
+def test_every_table_is_headed_with_the_name_of_the_response(entry, loss, series):
+    X, y = problem(loss)
+    _, fit, result = run(entry, X, series(y).rename("visits"), loss)
+    tables = [result.table()] if fit is None else [fit.summary(), fit.refit(X, y).sandwich().table()]
+    assert {table.heading for table in tables} == {"E(visits)" if loss == "poisson" else "P(visits = 1)"}

@@ -1,7 +1,6 @@
 """Class labels of a binary response."""
 
 import json
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +10,7 @@ from numpy.typing import NDArray
 from .._types import Floats, Indices, Mask
 from .columns import MISSING, Coded, Column, Level, as_coded, is_number_text, not_numbers_error, strip
 from .messages import listing, row_number
-from .vectors import finite_floats, read_vector
+from .vectors import finite_floats
 
 
 @dataclass(frozen=True)
@@ -22,31 +21,24 @@ class Labels:
     ----------
     values : tuple
         The label coded 0, then the label coded 1.
-    name : str
-        The name of the response.
     """
 
     values: tuple[Level, Level]
-    name: str = "y"
 
     @property
     def classes(self) -> NDArray[Any]:
         """Both labels, as an array."""
         return np.array(self.values, dtype=None if type(self.values[0]) is type(self.values[1]) else object)
 
-    @property
-    def event(self) -> str:
+    def event(self, response: str) -> str:
         """The probability that the model describes, such as ``P(y = "control")``."""
         label = self.values[1]
         if isinstance(label, str):
-            return f"P({self.name} = {json.dumps(label, ensure_ascii=False)})"
-        return f"P({self.name} = {str(label).removesuffix('.0')})"
+            return f"P({response} = {json.dumps(label, ensure_ascii=False)})"
+        return f"P({response} = {str(label).removesuffix('.0')})"
 
-    def encode(self, y: Any) -> Floats:
+    def encode(self, column: Column, rows: Indices | None = None) -> Floats:
         """Code labels as 0 and 1. Proportions pass through if the labels are themselves 0 and 1."""
-        return self.encode_column(read_vector(y, "y")[0], None)
-
-    def encode_column(self, column: Column, rows: Indices | None) -> Floats:
         if not isinstance(column, Coded):
             numbers = finite_floats(column, "y", rows)
             if self.values == (0, 1) and ((numbers >= 0) & (numbers <= 1)).all():
@@ -66,34 +58,26 @@ class Labels:
         """Return the label coded 1 where `is_event` is true, and the other label elsewhere."""
         return self.classes[np.asarray(is_event, dtype=np.intp)]
 
-    def to_dict(self) -> dict[str, Any]:
-        """Return the labels in types that JSON keeps."""
-        return {"values": list(self.values), "name": self.name}
 
-    @classmethod
-    def from_dict(cls, stored: Mapping[str, Any]) -> "Labels":
-        return cls(tuple(stored["values"]), stored["name"])
-
-
-def learn_labels(column: Column, name: str, rows: Indices | None) -> tuple[Floats, Labels]:
+def learn_labels(column: Column, rows: Indices | None) -> tuple[Floats, Labels]:
     """Code a binary response. Numbers that are neither labels nor proportions are left for the loss to refuse."""
     if isinstance(column, Coded):
-        return _learn_from_levels(column, name, rows)
+        return _learn_from_levels(column, rows)
     y = finite_floats(column, "y", rows)
     low, high = column.min().item(), column.max().item()
     is_high = column == high
     two_at_most = bool((is_high | (column == low)).all())
     if low >= 0 and high <= 1 and not (two_at_most and {low, high} <= {0, 1}):
-        return y, Labels((0, 1), name)
+        return y, Labels((0, 1))
     if two_at_most and low < high:
-        return is_high.astype(np.float64), Labels((low, high), name)
+        return is_high.astype(np.float64), Labels((low, high))
     distinct, codes = np.unique(column, return_inverse=True)
     if len(distinct) <= 3:
         raise _class_count_error(distinct.tolist(), codes, rows)
-    return y, Labels((0, 1), name)
+    return y, Labels((0, 1))
 
 
-def _learn_from_levels(coded: Coded, name: str, rows: Indices | None) -> tuple[Floats, Labels]:
+def _learn_from_levels(coded: Coded, rows: Indices | None) -> tuple[Floats, Labels]:
     coded.check_complete("y", rows)
     coded = coded.seen()
     stripped = coded.stripped()
@@ -104,7 +88,7 @@ def _learn_from_levels(coded: Coded, name: str, rows: Indices | None) -> tuple[F
         raise not_numbers_error(coded, "y", rows)
     if len(coded.levels) != 2:
         raise _class_count_error(coded.levels, coded.codes, rows)
-    return coded.codes.astype(np.float64), Labels((coded.levels[0], coded.levels[1]), name)
+    return coded.codes.astype(np.float64), Labels((coded.levels[0], coded.levels[1]))
 
 
 def _class_count_error(classes: list[Level], codes: Indices, rows: Indices | None) -> ValueError:

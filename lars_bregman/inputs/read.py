@@ -1,5 +1,6 @@
 """Read the data arguments of fitting, validation and prediction."""
 
+from dataclasses import replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -37,9 +38,9 @@ def read_training(
     schema, matrix, x_rows = learn_features(table, weights, rows.kept, categorical)
     column, name = read_vector(y, "y")
     column = rows.align(column, "y")
-    labels = None
+    schema, labels = replace(schema, response=name or schema.response), None
     if loss.is_binary:
-        response, labels = learn_labels(column, name or "y", rows.kept)
+        response, labels = learn_labels(column, rows.kept)
     elif isinstance(column, Coded) and len(column.levels) == 2 and not all(map(is_number_text, column.levels)):
         raise not_numbers_error(column, "y", rows.kept, ' For two classes, use a binary loss such as loss="logistic".')
     else:
@@ -65,7 +66,7 @@ def read_held_out(
     weights, rows = _weighted_rows(table, X, y, sample_weight, offset)
     matrix = schema.encode_table(table, columns, rows.kept)
     column = rows.read(y, "y")
-    response = finite_floats(column, "y", rows.kept) if labels is None else labels.encode_column(column, rows.kept)
+    response = finite_floats(column, "y", rows.kept) if labels is None else labels.encode(column, rows.kept)
     loss.check_response(response, rows=rows.kept)
     columns = None if columns is None else np.asarray(columns, dtype=np.intp)
     return Dataset(matrix, None, response, weights, _offset(offset, rows, needs_offset), schema, labels, rows, columns)

@@ -18,12 +18,13 @@ from .messages import column_of_x, listing, suggestion
 from .tables import Table, read_table
 from .vectors import read_vector
 
+UNNAMED_RESPONSE = "y"
 _NUMERIC = -1
 
 
 @dataclass(frozen=True, repr=False)
 class Schema:
-    """The input columns and their expansion into features. It holds no rows.
+    """The input columns, their expansion into features, and the name of the response. It holds no rows.
 
     Attributes
     ----------
@@ -33,11 +34,14 @@ class Schema:
         Their names, or None if X was an array.
     factors : tuple of Factor
         The columns that are expanded, from left to right. Indicators take the place of their factor.
+    response : str
+        The name of y.
     """
 
     n_inputs: int
     names: tuple[str, ...] | None = None
     factors: tuple[Factor, ...] = ()
+    response: str = UNNAMED_RESPONSE
 
     def __repr__(self) -> str:
         factors = [factor.name for factor in self.factors]
@@ -72,7 +76,7 @@ class Schema:
             raise ValueError(f"X has more than one column or indicator named {listing(repeated)}. Rename them.")
 
     def to_dict(self) -> dict[str, Any]:
-        """Return the schema in types that JSON keeps."""
+        """Return the description of X in types that JSON keeps."""
         return {
             "n_inputs": self.n_inputs,
             "names": None if self.names is None else list(self.names),

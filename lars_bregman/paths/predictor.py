@@ -34,5 +34,6 @@ class Predictor:
 
     @property
     def target(self) -> str:
-        """What the mean is, such as P(y = "control")."""
-        return "E(y)" if self.labels is None else self.labels.event
+        """What the mean is, such as E(visits) or P(y = "control")."""
+        response = self.schema.response
+        return f"E({response})" if self.labels is None else self.labels.event(response)

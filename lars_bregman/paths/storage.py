@@ -7,6 +7,7 @@ import pathlib
 import shutil
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
@@ -14,6 +15,7 @@ import numpy as np
 
 from lars_bregman import losses
 from lars_bregman.inputs import Labels, Schema
+from lars_bregman.inputs.schema import UNNAMED_RESPONSE
 from lars_bregman.paths.fit import Fit
 from lars_bregman.paths.predictor import Predictor
 
@@ -46,12 +48,14 @@ class _Damaged(Exception):
 
 
 def _describe(fit: Fit) -> dict[str, Any]:
-    predictor = fit.predictor
+    predictor, name = fit.predictor, fit.predictor.schema.response
+    labels = None if predictor.labels is None else {"values": list(predictor.labels.values), "name": name}
     return {
         "format": FORMAT,
         "version": VERSION,
         "loss": predictor.loss.to_dict(),
-        "labels": None if predictor.labels is None else predictor.labels.to_dict(),
+        "labels": labels,
+        **({} if labels or name == UNNAMED_RESPONSE else {"response": name}),
         "needs_offset": bool(predictor.needs_offset),
         "fit_intercept": bool(fit.fit_intercept),
         "penalty": fit.penalty,
@@ -115,9 +119,12 @@ def _rebuild(stored: dict[str, Any]) -> Fit:
     loss = _part(stored, "loss", losses.from_dict, lambda loss: loss.is_binary == stored["loss"]["is_binary"])
     schema = _part(stored, "schema", Schema.from_dict, _is_consistent)
     if loss.is_binary:
-        labels = _part(stored, "labels", Labels.from_dict, _are_two_labels)
+        described = _entry(stored, "labels", _are_two_labels)
+        labels, response = Labels(tuple(described["values"])), described["name"]
     else:
         labels = _entry(stored, "labels", lambda value: value is None)
+        response = _entry({"response": UNNAMED_RESPONSE} | stored, "response", lambda value: isinstance(value, str))
+    schema = replace(schema, response=response)
     support = _entry(stored, "support", lambda value: _are_increasing_indices(value, schema.n_features))
 
     def one_for_each(values: Any) -> bool:
@@ -169,8 +176,9 @@ def _are_levels(values: tuple[Any, ...]) -> bool:
     return all(isinstance(value, str | int) or _is_finite(value) for value in values) and len({*values}) == len(values)
 
 
-def _are_two_labels(labels: Labels) -> bool:
-    return len(labels.values) == 2 and _are_levels(labels.values) and isinstance(labels.name, str)
+def _are_two_labels(labels: dict[str, Any]) -> bool:
+    values = tuple(labels["values"])
+    return len(values) == 2 and _are_levels(values) and isinstance(labels["name"], str)
 
 
 def _is_consistent(schema: Schema) -> bool:
