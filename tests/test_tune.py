@@ -10,6 +10,7 @@ from sklearn import metrics
 from sklearn.linear_model import LassoCV
 from sklearn.model_selection import GroupKFold, KFold, LeaveOneOut, RepeatedStratifiedKFold, TimeSeriesSplit
 
+import lars_bregman
 from lars_bregman import SeparationError, bregman_lars, losses, penalties, tune
 from lars_bregman.paths import read_problem
 from lars_bregman.tuning.folds import read_splits
@@ -372,3 +373,18 @@ def test_a_model_that_separation_leaves_empty_is_warned_of():
     X, y, _, _ = nearly_separated()
     with pytest.warns(UserWarning, match="No penalized column was selected.*separates.*relax=False"):
         assert not len(tune(X[1:], y[1:], "deviance", relax=True).fit.support)
+
+
+def test_a_backend_that_cannot_stream_its_results():
+    X, y = draw("gaussian")
+    with joblib.parallel_config("multiprocessing"):
+        found = tune(X, y, "gaussian", cv=2, n_jobs=1)
+    assert_same(found, tune(X, y, "gaussian", cv=2))
+
+
+def test_a_warning_points_to_a_script_whose_name_begins_like_the_package():
+    script = f"{lars_bregman.__path__[0]}_study.py"
+    X, y = draw("gaussian")
+    with pytest.warns(UserWarning, match="smallest") as caught:
+        exec(compile("tune(X, y, 'gaussian', lambdas=[1, 0.8])", script, "exec"), {"tune": tune, "X": X, "y": y})
+    assert caught[0].filename == script

@@ -1,6 +1,7 @@
 """What a fit tells its user: progress, the reason it stopped, and warnings."""
 
 import math
+import os
 import pathlib
 import time
 import warnings
@@ -13,7 +14,7 @@ from lars_bregman.inputs import Schema
 from lars_bregman.inputs.messages import listing
 
 QUIET_SECONDS = 3.0
-_PACKAGE = str(pathlib.Path(__file__).parent.parent)
+_PACKAGE = str(pathlib.Path(__file__).parent.parent) + os.sep
 
 
 def name_columns(columns: Iterable[int], schema: Schema) -> str:

@@ -36,7 +36,7 @@ def run_all(
     progress: bool | None,
 ) -> list[Result]:
     """Call `job` for each task through joblib. The results do not depend on `n_jobs` or on the backend."""
-    from joblib import Parallel, delayed
+    from joblib.parallel import Parallel, delayed, get_active_backend
     from tqdm import tqdm
 
     # As an argument of its own, X is sent to the workers once.
@@ -44,8 +44,9 @@ def run_all(
     calls = (delayed(_run)(*shared, task, f"{unit} {k + 1} of {len(tasks)}") for k, task in enumerate(tasks))
     n_jobs = n_jobs and min(n_jobs, len(tasks))  # joblib would start every worker, with or without a task
     delay = 0.0 if progress else QUIET_SECONDS
+    streams = get_active_backend()[0].supports_return_generator  # "multiprocessing" gives all results at once
     with _one_blas_thread():  # for workers that are threads, since OpenBLAS has one limit for the whole process
-        results = Parallel(n_jobs, return_as="generator")(calls)
+        results = Parallel(n_jobs, return_as="generator" if streams else "list")(calls)
         return list(tqdm(results, total=len(tasks), unit=unit, leave=False, delay=delay, disable=progress is False))
 
 
