@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from statistics import NormalDist
 from typing import Any, Literal
 
 import numpy as np
+from scipy import special
 
 from lars_bregman._arguments import require_at_most, require_count, require_number
 from lars_bregman._random import read_generator
@@ -91,7 +91,7 @@ def weighted_score_lasso(
         tol=tol,
         progress=progress,
     )
-    if not _are_labels(data.y):
+    if not data.is_zero_or_one:
         warn(
             "y holds proportions, and weighted_score_lasso counts each row as one case whatever its weight, so it "
             "may select too little. To count every trial, give one row for each."
@@ -130,10 +130,6 @@ def _check_calibration(epsilon: float, c: float, calibration: str, n_permutation
         )
 
 
-def _are_labels(y: Floats) -> bool:
-    return bool(np.isin(y, (0, 1)).all())
-
-
 def _normal_level(training: Training, penalized: Indices, epsilon: float) -> float:
     """Bonferroni's bound. Each row's score has variance 1/4, so column j's has Σ vᵢ² (xᵢⱼ − x̄ⱼ)² / 4sⱼ²."""
     design, squares = training.design, training.data.weights**2
@@ -143,7 +139,7 @@ def _normal_level(training: Training, penalized: Indices, epsilon: float) -> flo
         moments = standardized(under_squares, centered=training.options.fit_intercept)
         spread = np.hypot(moments.spread, moments.center - design.center)
     deviation = np.sqrt(squares.sum()) / 2 * (spread[penalized] / training.scales[penalized]).max()
-    return float(-NormalDist().inv_cdf(epsilon / (2 * len(penalized))) * deviation)
+    return float(-special.ndtri(epsilon / (2 * len(penalized))) * deviation)
 
 
 def _permutation_level(
@@ -153,7 +149,7 @@ def _permutation_level(
     design, options, null = training.design, training.options, training.null_fit()
     covariates = options.unpenalized[design.spread[options.unpenalized] > 0]
     exchangeable = options.fit_intercept and not len(covariates) and not np.ptp(training.rows.base)
-    if exchangeable and _are_labels(training.data.y):
+    if exchangeable and training.data.is_zero_or_one:
         draw = _permuting(training, rng)
     else:
         draw = _simulating(training, np.sort(covariates), null.working.block.combine(null.point.beta), rng)

@@ -228,13 +228,17 @@ def summarize(fit: Fit, exponentiate: bool = False) -> Table:
     >>> bregman_lars(X, y, loss="deviance").at(0.2).summary(exponentiate=True).ratio
     'odds ratio'
     """
-    names = tuple(fit.feature_names[column] for column in fit.support)
     penalty = "no penalty" if fit.penalty is None else f"{fit.penalty} penalty at lambda = {fit.lam:.4g}"
-    note = f"{fit.loss!r}, {penalty}; {len(names):,} of {len(fit.feature_names):,} columns."
+    note = f"{fit.loss!r}, {penalty}; {len(fit.support):,} of {len(fit.feature_names):,} columns."
+    table = replace(coefficient_table(fit), notes=(note,))
+    return table.with_base_levels(fit.predictor.schema.factors).on_scale(fit.loss, exponentiate)
+
+
+def coefficient_table(fit: Fit) -> Table:
+    """The intercept, if there is one, and then the support."""
     first = int(fit.fit_intercept)
-    estimates = np.append([fit.intercept] * first, fit.values)
-    table = Table(fit.predictor.target, (INTERCEPT,) * first + names, estimates, has_intercept=bool(first))
-    return replace(table, notes=(note,)).with_base_levels(fit.predictor.schema.factors).on_scale(fit.loss, exponentiate)
+    names, estimates = (INTERCEPT,) * first + fit.support_names, np.append([fit.intercept] * first, fit.values)
+    return Table(fit.predictor.target, names, estimates, has_intercept=bool(first))
 
 
 def _ratio(loss: Loss) -> str:

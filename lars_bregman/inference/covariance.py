@@ -1,233 +1,50 @@
-"""The sandwich covariance of a fit on a given support, and the tests built on it."""
+"""The sandwich covariance (H + Σ)⁻¹ Ω (H + Σ)⁻¹ / n of a fit, and its parts."""
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from scipy import special
 
-from lars_bregman._arguments import require_number
 from lars_bregman._types import Floats, Indices
 from lars_bregman.inference.columns import Columns
-from lars_bregman.inference.hypotheses import HypothesisTest, read_hypothesis
 from lars_bregman.inference.likelihood import Likelihood
-from lars_bregman.inference.ratio import require_bartlett_identity, restricted_minimum
-from lars_bregman.inference.results import require_level
-from lars_bregman.losses import Exponential
 from lars_bregman.paths import Fit
-from lars_bregman.tables import INTERCEPT, Table
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-KINDS = ("HC0", "HC3", "model")
 FULL_LEVERAGE = 1 - 1e-8
 
 
-def sandwich(
-    fit: Fit,
-    X: Any = None,
-    y: Any = None,
-    *,
-    kind: str | None = None,
-    clusters: Any = None,
-    sample_weight: Any = None,
-    offset: Any = None,
-) -> "Sandwich":
-    """The covariance (H + Σ)⁻¹ Ω (H + Σ)⁻¹ / n of a fit's coefficients, usually reached as ``fit.sandwich()``.
-
-    It holds for an unpenalized fit on a support fixed in advance, and for SCAD, MCP and adaptive weights under the
-    oracle property. For statements that survive selection, use `lars_bregman.infer`.
-
-    Parameters
-    ----------
-    fit : Fit
-    X, y, sample_weight, offset : optional
-        The training data, for a fit that no longer holds them.
-    kind : {"HC0", "HC3", "model"}, optional
-        Ω from the squared scores, from the scores divided by one minus their leverage, or from the model's variance.
-        The default is "HC0". For the exponential loss it is "model", or "HC3" with clusters.
-    clusters : array, optional
-        A label for each row. Rows with one label may be correlated. With G clusters and k coefficients, HC0 is
-        multiplied by G/(G − 1) · (n − 1)/(n − k), as in statsmodels and Stata.
-
-    Returns
-    -------
-    Sandwich
-
-    Examples
-    --------
-    >>> from sklearn.datasets import load_diabetes
-    >>> from lars_bregman import bregman_lars
-    >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
-    >>> errors = bregman_lars(X[["age", "bmi", "bp"]], y, loss="gaussian").at(0).sandwich()
-    >>> errors.standard_errors.round(1)
-    array([ 2.8, 59.7, 66.7, 67.1])
-    """
-    if kind is None:
-        kind = "HC0" if not isinstance(fit.loss, Exponential) else "model" if clusters is None else "HC3"
-    if not isinstance(kind, str) or kind not in KINDS:
-        raise ValueError(f'kind must be "HC0", "HC3" or "model", got {kind!r}.')
-    if kind == "model" and clusters is not None:
-        raise ValueError('kind="model" takes the rows to be independent. With clusters, use "HC0" or "HC3".')
-    data = fit.support_data(X, y, sample_weight, offset)
-    groups = None if clusters is None else data.groups(clusters, "clusters")
-    if groups is not None and not groups.any():
-        raise ValueError("clusters has one label for all rows, but a variance needs at least two clusters.")
-    columns = Columns(data, fit.fit_intercept)
-    if len(data.y) <= len(columns):
-        raise ValueError(
-            f"{len(data.y)} rows leave nothing to estimate the variance of {len(columns)} coefficients. "
-            "Choose a larger λ, or use lars_bregman.infer."
-        )
-    result = Sandwich(fit, kind, columns, groups)
-    if X is not None and fit.penalty is None and not result._solves_score_equations(1e-3):
-        raise ValueError(
-            "X and y are not the data of this fit, whose scores on them do not sum to 0. Pass the training rows with "
-            "their sample_weight and offset, or for new rows use fit.refit(X, y).sandwich()."
-        )
-    result.covariance  # noqa: B018 (a singular Hessian should fail here, and not at first use)
-    return result
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Sandwich:
-    """The result of `Fit.sandwich`. It holds the training rows of the support's columns, and so does its pickle.
-
-    Every array lists the intercept first, if there is one, and then the support.
-
-    Attributes
-    ----------
-    fit : Fit
-    kind : str
-
-    Examples
-    --------
-    >>> from sklearn.datasets import load_diabetes
-    >>> from lars_bregman import bregman_lars
-    >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
-    >>> errors = bregman_lars(X[["age", "bmi", "bp"]], y, loss="gaussian").at(0).sandwich()
-    >>> errors.wald({"bmi": 1, "bp": -1})
-    HypothesisTest(Wald, statistic=..., df=1, pvalue=...)
-    """
+@dataclass(frozen=True, eq=False)
+class Covariance:
+    """All but `matrix` is on the standardized columns. See `sandwich` for `kind` and `clusters`."""
 
     fit: Fit
     kind: str
-    _columns: Columns
-    _clusters: Indices | None
-
-    @property
-    def names(self) -> tuple[str, ...]:
-        return (INTERCEPT,) * self.fit.fit_intercept + tuple(self.fit.feature_names[j] for j in self.fit.support)
-
-    @property
-    def estimates(self) -> Floats:
-        return np.append([self.fit.intercept] * self.fit.fit_intercept, self.fit.values)
+    columns: Columns
+    clusters: Indices | None
 
     @cached_property
-    def covariance(self) -> Floats:
-        """The covariance of `estimates`, in the units of X."""
-        inverse = self._inverse_hessian if self._inverse_with_penalty is None else self._inverse_with_penalty
-        bread = self._columns.to_user_units @ inverse
-        covariance = bread @ self._meat @ bread.T
+    def matrix(self) -> Floats:
+        """The covariance of the intercept and the coefficients, in the units of X."""
+        inverse = self.inverse_hessian if self.inverse_with_penalty is None else self.inverse_with_penalty
+        bread = self.columns.to_user_units @ inverse
+        covariance = bread @ self.meat @ bread.T
         return (covariance + covariance.T) / 2
 
-    @property
-    def standard_errors(self) -> Floats:
-        return np.sqrt(np.maximum(self.covariance.diagonal(), 0.0))
-
-    def table(self, exponentiate: bool = False, level: float = 0.95) -> Table:
-        """Estimates, standard errors, normal intervals and two-sided p-values; as ratios if `exponentiate`."""
-        self._refuse_if_shrunken()
-        require_level(level)
-        estimates, errors = self.estimates, self.standard_errors
-        margin = special.ndtri((1 + level) / 2) * errors
-        with np.errstate(divide="ignore", invalid="ignore"):
-            pvalues = 2 * special.ndtr(-np.abs(estimates / errors))
-        table = Table(
-            self.fit.predictor.target,
-            self.names,
-            estimates,
-            errors,
-            estimates - margin,
-            estimates + margin,
-            pvalues,
-            level,
-            has_intercept=self.fit.fit_intercept,
-            notes=self._notes(),
-        )
-        return table.with_base_levels(self.fit.predictor.schema.factors).on_scale(self.fit.loss, exponentiate)
-
-    def plot(self, exponentiate: bool = False, level: float = 0.95, **options: Any) -> "Axes":
-        """Draw `table` as a forest plot."""
-        return self.table(exponentiate, level).plot(**options)
-
-    def wald(self, A: Any, value: Any = 0) -> HypothesisTest:
-        """Test Aβ = value by the Wald statistic, which leaves the penalty's curvature out.
-
-        Parameters
-        ----------
-        A : str, mapping, list of either, or matrix
-            A name tests that coefficient, and a factor's name all its levels in the support. A mapping such as
-            ``{"a": 1, "b": -1}`` is one contrast. A matrix has a column for each of `names`.
-        value : float or array, default 0
-        """
-        self._refuse_if_shrunken()
-        matrix, values = read_hypothesis(self.fit, A, value, self._columns.spread)
-        # Orthonormal restrictions keep the solve accurate whatever the columns' means and scales.
-        basis, triangle = np.linalg.qr((matrix @ self._columns.to_user_units).T)
-        distance = np.linalg.solve(triangle.T, matrix @ self.estimates - values)
-        bread = self._inverse_hessian @ basis
-        variances, axes = np.linalg.eigh(bread.T @ self._meat @ bread)
-        if variances[0] <= 1e-13 * variances[-1]:
-            raise ValueError(
-                f"The covariance of the {len(matrix)} restrictions in A is singular, as happens with too few clusters "
-                "or with levels that one row determines. Test fewer restrictions."
-            )
-        return HypothesisTest("Wald", float(((distance @ axes) ** 2 / variances).sum()), len(matrix))
-
-    def divergence_ratio(self, A: Any, value: Any = 0, dispersion: float | None = None) -> HypothesisTest:
-        """Test Aβ = value by 2n/c times the rise in the least unpenalized loss on the support.
-
-        It needs the variance of y to be c times the loss's variance function. See `wald` for `A` and `value`.
-
-        Parameters
-        ----------
-        dispersion : float, optional
-            c. By default it is 1 for the deviance on labels, and otherwise Pearson's estimate.
-        """
-        self._refuse_if_shrunken()
-        matrix, values = read_hypothesis(self.fit, A, value, self._columns.spread)
-        if dispersion is not None:
-            require_number(dispersion, "dispersion", lambda c: 0 < c < np.inf, "a positive, finite number")
-        likelihood, columns = self._likelihood, self._columns
-        scale = require_bartlett_identity(likelihood, self._clusters is not None, dispersion is not None)
-        eta = self._eta if self.fit.penalty is None else restricted_minimum(likelihood, columns, matrix[:0], values[:0])
-        dispersion = dispersion or scale * likelihood.dispersion(eta, len(columns))
-        if not dispersion:
-            raise ValueError("The fit is perfect, so the estimate of the dispersion is 0. Give dispersion=.")
-        rise = likelihood.total(restricted_minimum(likelihood, columns, matrix, values)) - likelihood.total(eta)
-        return HypothesisTest("divergence ratio", 2 * len(eta) * max(rise, 0.0) / dispersion, len(matrix), dispersion)
-
-    def __repr__(self) -> str:
-        return f"Sandwich({self.fit.predictor.target}, {self._method}, {len(self._columns)} coefficients)"
+    @cached_property
+    def likelihood(self) -> Likelihood:
+        return Likelihood.of(self.fit.loss, self.columns.data)
 
     @cached_property
-    def _likelihood(self) -> Likelihood:
-        return Likelihood.of(self.fit.loss, self._columns.data)
+    def eta(self) -> Floats:
+        return self.columns.linear_predictor(self.columns.coefficients(self.fit.intercept, self.fit.values))
 
     @cached_property
-    def _eta(self) -> Floats:
-        return self._columns.linear_predictor(self._columns.coefficients(self.fit.intercept, self.fit.values))
+    def hessian(self) -> Floats:
+        return self.columns.gram(self.likelihood.curvatures(self.eta))
 
     @cached_property
-    def _hessian(self) -> Floats:
-        return self._columns.gram(self._likelihood.curvatures(self._eta))
-
-    @cached_property
-    def _inverse_hessian(self) -> Floats:
-        if (inverse := _inverse(self._hessian)) is None:
+    def inverse_hessian(self) -> Floats:
+        if (inverse := _inverse(self.hessian)) is None:
             raise ValueError(
                 "The Hessian of this fit is not positive definite, so it has no covariance. Drop columns that are "
                 "collinear on these rows, choose a larger λ, or use lars_bregman.infer."
@@ -235,71 +52,40 @@ class Sandwich:
         return inverse
 
     @cached_property
-    def _inverse_with_penalty(self) -> Floats | None:
+    def inverse_with_penalty(self) -> Floats | None:
         """(H + Σ)⁻¹, which does not exist where a SCAD or MCP path is about to jump."""
-        bends = np.append(np.zeros(self._columns.first), self.fit.penalty_curvature) / self._columns.spread**2
-        return _inverse(self._hessian + np.diag(bends))
+        bends = np.append(np.zeros(self.columns.first), self.fit.penalty_curvature) / self.columns.spread**2
+        return _inverse(self.hessian + np.diag(bends))
 
     @cached_property
-    def _leverages(self) -> Floats:
-        return self._likelihood.curvatures(self._eta) * self._columns.quadratic_forms(self._inverse_hessian)
+    def leverages(self) -> Floats:
+        return self.likelihood.curvatures(self.eta) * self.columns.quadratic_forms(self.inverse_hessian)
 
     @cached_property
-    def _meat(self) -> Floats:
+    def meat(self) -> Floats:
         """Ω/n, on the standardized columns."""
-        likelihood, columns, eta = self._likelihood, self._columns, self._eta
+        likelihood, columns, eta = self.likelihood, self.columns, self.eta
         if self.kind == "model":
             return columns.gram(likelihood.score_variances(eta, likelihood.dispersion(eta, len(columns))))
         scores = likelihood.scores(eta)
         if self.kind == "HC3":
-            if self._leverages.max() > FULL_LEVERAGE:
+            if self.leverages.max() > FULL_LEVERAGE:
                 raise ValueError(
-                    f'kind="HC3" is undefined, because row {columns.data.rows[self._leverages.argmax()]} alone '
+                    f'kind="HC3" is undefined, because row {columns.data.rows[self.leverages.argmax()]} alone '
                     'determines a coefficient (its leverage is 1). Merge rare levels, or use kind="model".'
                 )
-            scores /= 1 - self._leverages
-        if self._clusters is None:
+            scores /= 1 - self.leverages
+        if self.clusters is None:
             return columns.gram(scores**2)
-        sums, n = columns.group_sums(scores, self._clusters), len(scores)
+        sums, n = columns.group_sums(scores, self.clusters), len(scores)
         correction = len(sums) / (len(sums) - 1) * ((n - 1) / (n - len(columns)) if self.kind == "HC0" else 1.0)
         return correction * (sums.T @ sums)
 
-    def _solves_score_equations(self, share: float) -> bool:
+    def solves_score_equations(self, share: float) -> bool:
         """Whether each column's score is under this share of the rows' absolute scores, give or take rounding."""
-        scores = self._likelihood.scores(self._eta)
-        rounding = 1e-7 * np.abs(self._likelihood.curvatures(self._eta) * (self._eta - self._eta.mean())).sum()
-        return bool(np.abs(self._columns.project(scores)).max(initial=0.0) <= share * np.abs(scores).sum() + rounding)
-
-    def _refuse_if_shrunken(self) -> None:
-        if self._is_shrunken_lasso:
-            raise ValueError(
-                f"This lasso or elastic-net fit (λ = {self.fit.lam:g}) is shrunken or on a bound, so intervals and "
-                "tests around it would be wrong. Use lars_bregman.infer, which stays valid after selection."
-            )
-
-    @cached_property
-    def _is_shrunken_lasso(self) -> bool:
-        return self.fit.penalty == "l1" and not self._solves_score_equations(1e-6)
-
-    @property
-    def _method(self) -> str:
-        clustered = "" if self._clusters is None else f" on {self._clusters.max() + 1:,} clusters"
-        return f"{'model-based' if self.kind == 'model' else self.kind} standard errors{clustered}"
-
-    def _notes(self) -> tuple[str, ...]:
-        method = f"{self.fit.loss!r}, {len(self._eta):,} rows; {self._method}."
-        if self.fit.penalty in (None, "l1"):
-            condition = "Valid if these columns were fixed in advance; after selection, use infer."
-        else:
-            condition = (
-                f"Valid only under the oracle property, by which the {self.fit.penalty} penalty has found the true "
-                "columns and does not shrink them; otherwise use infer."
-            )
-        if self._inverse_with_penalty is None:
-            method += " The path jumps here, so the penalty's curvature is left out."
-        if self.kind == "HC0" and self._leverages.max() > FULL_LEVERAGE:
-            return method, condition, 'One row determines a coefficient, whose HC0 error is too small: see "model".'
-        return method, condition
+        scores = self.likelihood.scores(self.eta)
+        rounding = 1e-7 * np.abs(self.likelihood.curvatures(self.eta) * (self.eta - self.eta.mean())).sum()
+        return bool(np.abs(self.columns.project(scores)).max(initial=0.0) <= share * np.abs(scores).sum() + rounding)
 
 
 def _inverse(hessian: Floats) -> Floats | None:

@@ -11,11 +11,12 @@ from scipy import sparse
 from lars_bregman._types import Floats, Indices
 from lars_bregman.design import standardized
 from lars_bregman.inference.columns import HELD_ENTRIES, Columns, group_matrix
-from lars_bregman.inference.likelihood import Likelihood, unpenalized_fit
+from lars_bregman.inference.likelihood import Likelihood
 from lars_bregman.inputs import Dataset
 from lars_bregman.inputs.matrix import submatrix
 from lars_bregman.losses import Loss
 from lars_bregman.paths import SeparationError
+from lars_bregman.paths.relaxed import unpenalized_fit
 
 SOFTENING = 1e-6
 SKETCH_SIZE = 32
@@ -41,7 +42,7 @@ def despite_separation(solve: Callable[[Dataset], Result], data: Dataset, loss: 
         return solve(softened), softened
 
 
-class HeldOut:
+class HeldOutFit:
     """The unpenalized fit of some columns. Each variance is the larger of the sandwich's and the model's.
 
     The sandwich alone is too small where few rows carry a coefficient, and the model alone where it is wrong.

@@ -1,25 +1,17 @@
-"""What a loss says about the rows of a data set: its minimum, and the variance of its scores."""
+"""What a loss says about the rows of a data set: their scores, and the variance of those."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from lars_bregman._types import Floats
-from lars_bregman.inputs import Dataset, Matrix, Schema
+from lars_bregman.inputs import Dataset
 from lars_bregman.losses import Exponential, Loss
-from lars_bregman.paths import Fit, Options, Training
 
 
-def unpenalized_fit(data: Dataset, X: Matrix, loss: Loss, fit_intercept: bool) -> Fit:
-    """The minimum of the loss on these columns. A column in the span of earlier ones gets 0."""
-    on_columns = replace(data, X=X, x_rows=None, schema=Schema(X.shape[1]), columns=None)
-    options = Options(loss, unpenalized=np.arange(X.shape[1]), fit_intercept=fit_intercept, progress=False)
-    return Training(on_columns, options).path().at(0.0)
-
-
-def are_labels(loss: Loss, y: Floats) -> bool:
+def are_labels(loss: Loss, data: Dataset) -> bool:
     """Whether y holds two classes, whose variance follows from their mean. Counts that stop at 1 are not labels."""
-    return (loss.is_binary or loss.mean_range[0] < 0) and bool(((y == 0) | (y == 1)).all())
+    return (loss.is_binary or loss.mean_range[0] < 0) and data.is_zero_or_one
 
 
 @dataclass(frozen=True)
@@ -33,7 +25,7 @@ class Likelihood:
 
     @classmethod
     def of(cls, loss: Loss, data: Dataset) -> "Likelihood":
-        return cls(loss, data.y, data.weights, are_labels(loss, data.y))
+        return cls(loss, data.y, data.weights, are_labels(loss, data))
 
     def total(self, eta: Floats) -> float:
         return float(self.weights @ self.loss.value(self.y, eta))

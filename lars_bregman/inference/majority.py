@@ -51,7 +51,7 @@ def combine(splits: list[Findings], data: Dataset, study: Study, level: float) -
         n_splits=len(splits) if study.needs_selection else 0,
         max_features=study.max_features,
         loss=study.refit_loss,
-        heading=Predictor(study.refit_loss, data.schema, data.labels, needs_offset=False).target,
+        heading=Predictor.of(data, study.refit_loss).target,
         factors=data.schema.factors,
     )
 

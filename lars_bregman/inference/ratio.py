@@ -6,9 +6,10 @@ import numpy as np
 
 from lars_bregman._types import Floats
 from lars_bregman.inference.columns import Columns
-from lars_bregman.inference.likelihood import Likelihood, unpenalized_fit
+from lars_bregman.inference.likelihood import Likelihood
 from lars_bregman.losses import Exponential
 from lars_bregman.paths import SeparationError
+from lars_bregman.paths.relaxed import unpenalized_fit
 
 _PROBABILITIES = np.linspace(0.1, 0.9, 5)
 

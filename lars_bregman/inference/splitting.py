@@ -6,8 +6,7 @@ import numpy as np
 from scipy import special
 
 from lars_bregman._types import Floats, Indices
-from lars_bregman.inference.held_out import HeldOut, despite_separation
-from lars_bregman.inference.likelihood import are_labels
+from lars_bregman.inference.held_out import HeldOutFit, despite_separation
 from lars_bregman.inputs import Dataset
 from lars_bregman.losses import Deviance, Exponential, Loss
 from lars_bregman.paths import Options, Training
@@ -54,7 +53,7 @@ class Study:
         weights = Training(data, options).null_fit().working.problem.penalty.weights[:-1]
         always, others = np.flatnonzero(weights == 0), np.flatnonzero((weights > 0) & np.isfinite(weights))
         size = _default_size(loss, data.y) if options.max_features is None else options.max_features
-        by_deviance = isinstance(loss, Exponential) or (loss.is_binary and are_labels(loss, data.y))
+        by_deviance = isinstance(loss, Exponential) or (loss.is_binary and data.is_zero_or_one)
         options, refit_loss = replace(options, max_features=size, progress=False), loss
         if by_deviance:
             refit_loss = Deviance(loss.link)
@@ -79,7 +78,7 @@ class Study:
             return error.with_traceback(None)
 
     def test(self, data: Dataset, groups: Indices | None, chosen: Indices, seed: int) -> Findings:
-        held_out = HeldOut(data, groups, chosen, self.refit_loss, self.options.fit_intercept)
+        held_out = HeldOutFit(data, groups, chosen, self.refit_loss, self.options.fit_intercept)
         pvalues = np.full(data.schema.n_features, np.inf)
         pvalues[held_out.tested] = 2 * special.ndtr(-held_out.score_statistics()) * len(held_out.tested)
         estimates, errors = held_out.estimates_and_errors(np.random.default_rng([seed, 1]))

@@ -11,9 +11,9 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from .._types import Floats, Indices
-from .matrix import REAL_KINDS
-from .messages import bad_value_error, row_number
+from lars_bregman._types import Floats, Indices
+from lars_bregman.inputs.matrix import REAL_KINDS
+from lars_bregman.inputs.messages import bad_value_error, row_number
 
 Level: TypeAlias = str | int | float | bool
 Kind: TypeAlias = Literal["number", "text", "category", "date"]

@@ -6,12 +6,12 @@ from typing import Any, NoReturn
 import numpy as np
 from scipy import sparse
 
-from .._types import Floats, Indices
-from .labels import Labels
-from .matrix import Matrix, check_finite, is_out_of_core, row_blocks, submatrix
-from .messages import column_of_x
-from .schema import Schema
-from .vectors import Rows
+from lars_bregman._types import Floats, Indices
+from lars_bregman.inputs.labels import Labels
+from lars_bregman.inputs.matrix import Matrix, check_finite, is_out_of_core, row_blocks, submatrix
+from lars_bregman.inputs.messages import column_of_x
+from lars_bregman.inputs.schema import Schema
+from lars_bregman.inputs.vectors import Rows
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -59,6 +59,11 @@ class Dataset:
     @property
     def n_input_rows(self) -> int:
         return self.origin.n_input
+
+    @property
+    def is_zero_or_one(self) -> bool:
+        """Whether y holds nothing else, as labels do and proportions do not."""
+        return bool(((self.y == 0) | (self.y == 1)).all())
 
     def take(self, indices: Any) -> "Dataset":
         """Return some of the rows, given by position in this dataset or as a mask, with weights that sum to 1."""

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from .._types import Indices
-from .columns import as_floats
-from .matrix import Matrix, canonical_csc
-from .messages import column_of_x
-from .tables import Table
+from lars_bregman._types import Indices
+from lars_bregman.inputs.columns import as_floats
+from lars_bregman.inputs.matrix import Matrix, canonical_csc
+from lars_bregman.inputs.messages import column_of_x
+from lars_bregman.inputs.tables import InputTable
 
 # Sparse storage costs more for each entry, so it needs many indicators and few nonzeros to pay off.
 _FEWEST_SPARSE_INDICATORS = 100
@@ -31,7 +31,7 @@ class Indicators(NamedTuple):
         return by_row.tocsc()[:, self.wanted]
 
 
-def read_numbers(table: Table, positions: Indices, name: Callable[[int], str], rows: Indices | None) -> Matrix:
+def read_numbers(table: InputTable, positions: Indices, name: Callable[[int], str], rows: Indices | None) -> Matrix:
     """Convert the columns at `positions`, which must hold numbers. `name` gives the name of the k-th of them."""
     if not len(positions):
         return np.empty((table.n_rows, 0))

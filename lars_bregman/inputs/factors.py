@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from .._types import Floats, Indices
-from .columns import MISSING, Coded, Column, Level, as_coded, as_level, strip
-from .messages import column_of_x, listing, row_number, suggestion
+from lars_bregman._types import Floats, Indices
+from lars_bregman.inputs.columns import MISSING, Coded, Column, Level, as_coded, as_level, strip
+from lars_bregman.inputs.messages import column_of_x, listing, row_number, suggestion
 
 # Totals that are equal in exact arithmetic must tie whatever the order in which the weights were added.
 _TIE_TOLERANCE = 1e-9

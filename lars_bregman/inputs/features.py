@@ -5,18 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from .._types import Floats, Indices
-from .columns import Coded, as_coded
-from .factors import Factor, choose_base
-from .matrix import Matrix, is_out_of_core
-from .messages import column_of_x
-from .schema import Schema
-from .suspicious import check_factor, check_header
-from .tables import Table
+from lars_bregman._types import Floats, Indices
+from lars_bregman.inputs.columns import Coded, as_coded
+from lars_bregman.inputs.factors import Factor, choose_base
+from lars_bregman.inputs.matrix import Matrix, is_out_of_core
+from lars_bregman.inputs.messages import column_of_x
+from lars_bregman.inputs.schema import Schema
+from lars_bregman.inputs.suspicious import check_factor, check_header
+from lars_bregman.inputs.tables import InputTable
 
 
 def learn_features(
-    table: Table, weights: Floats, rows: Indices | None, categorical: Any
+    table: InputTable, weights: Floats, rows: Indices | None, categorical: Any
 ) -> tuple[Schema, Matrix, Indices | None]:
     """Return the schema, the matrix of the given rows, and those rows again if the matrix had to be left whole."""
     inputs = Schema(table.n_columns, table.names)

@@ -7,10 +7,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._types import Floats, Indices, Mask
-from .columns import MISSING, Coded, Column, Level, as_coded, is_number_text, not_numbers_error, strip
-from .messages import listing, row_number
-from .vectors import finite_floats
+from lars_bregman._types import Floats, Indices, Mask
+from lars_bregman.inputs.columns import (
+    MISSING,
+    Coded,
+    Column,
+    Level,
+    as_coded,
+    is_number_text,
+    not_numbers_error,
+    strip,
+)
+from lars_bregman.inputs.messages import listing, row_number
+from lars_bregman.inputs.vectors import finite_floats
 
 
 @dataclass(frozen=True)

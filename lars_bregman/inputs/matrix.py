@@ -7,8 +7,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from scipy import sparse
 
-from .._types import Indices
-from .messages import bad_value_error, column_of_x, row_number
+from lars_bregman._types import Indices
+from lars_bregman.inputs.messages import bad_value_error, column_of_x, row_number
 
 # A real 2-D ndarray, a canonical float64 csc_array, or a dask array, which cannot be named without importing dask.
 Matrix: TypeAlias = Any

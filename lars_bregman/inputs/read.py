@@ -5,14 +5,14 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from .._types import Floats, Indices
-from .columns import Coded, is_number_text, not_numbers_error
-from .dataset import Dataset
-from .features import learn_features
-from .labels import Labels, learn_labels
-from .schema import Schema
-from .tables import Table, read_table
-from .vectors import Rows, finite_floats, read_vector, read_weights, shared_index
+from lars_bregman._types import Floats, Indices
+from lars_bregman.inputs.columns import Coded, is_number_text, not_numbers_error
+from lars_bregman.inputs.dataset import Dataset
+from lars_bregman.inputs.features import learn_features
+from lars_bregman.inputs.labels import Labels, learn_labels
+from lars_bregman.inputs.schema import Schema
+from lars_bregman.inputs.tables import InputTable, read_table
+from lars_bregman.inputs.vectors import Rows, finite_floats, read_vector, read_weights, shared_index
 
 
 class ResponseRule(Protocol):
@@ -79,7 +79,7 @@ def read_offset(offset: Any, X: Any, n_rows: int, needs_offset: bool) -> Floats 
     return _offset(offset, Rows(n_rows), needs_offset)
 
 
-def _weighted_rows(table: Table, X: Any, y: Any, sample_weight: Any, offset: Any) -> tuple[Floats, Rows]:
+def _weighted_rows(table: InputTable, X: Any, y: Any, sample_weight: Any, offset: Any) -> tuple[Floats, Rows]:
     if not table.n_rows:
         raise ValueError(f"X has no rows (shape {table.data.shape}). Give at least one.")
     index = shared_index(X=X, y=y, sample_weight=sample_weight, offset=offset)

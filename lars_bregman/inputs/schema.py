@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from .._types import Floats, Indices
-from .columns import as_floats
-from .expand import Indicators, assemble, read_numbers
-from .factors import Factor
-from .matrix import Matrix, check_finite, check_finite_lazily, is_dask, is_instance
-from .messages import column_of_x, listing, suggestion
-from .tables import Table, read_table
-from .vectors import read_vector
+from lars_bregman._types import Floats, Indices
+from lars_bregman.inputs.columns import as_floats
+from lars_bregman.inputs.expand import Indicators, assemble, read_numbers
+from lars_bregman.inputs.factors import Factor
+from lars_bregman.inputs.matrix import Matrix, check_finite, check_finite_lazily, is_dask, is_instance
+from lars_bregman.inputs.messages import column_of_x, listing, suggestion
+from lars_bregman.inputs.tables import InputTable, read_table
+from lars_bregman.inputs.vectors import read_vector
 
 UNNAMED_RESPONSE = "y"
 _NUMERIC = -1
@@ -129,7 +129,7 @@ class Schema:
         """Return the expanded `columns` (None means all) of new rows, in that order, as finite float64."""
         return self.encode_table(read_table(X), columns, None)
 
-    def encode_table(self, table: Table, columns: Indices | None, rows: Indices | None) -> Matrix:
+    def encode_table(self, table: InputTable, columns: Indices | None, rows: Indices | None) -> Matrix:
         """Encode the given rows of a table; None means all."""
         wanted = np.arange(self.n_features) if columns is None else np.asarray(columns, dtype=np.intp)
         positions = self._match(table, self.sources[wanted])
@@ -148,7 +148,7 @@ class Schema:
 
     def expand(
         self,
-        table: Table,
+        table: InputTable,
         wanted: Indices,
         positions: Indices,
         rows: Indices | None,
@@ -222,7 +222,7 @@ class Schema:
                 "Give one entry for each, or give columns by name."
             )
 
-    def _match(self, table: Table, sources: Indices) -> Indices:
+    def _match(self, table: InputTable, sources: Indices) -> Indices:
         """Find input columns in new data: by name if both have names, and otherwise by position."""
         if self.names is None or table.names is None:
             if table.n_columns != self.n_inputs:

@@ -5,9 +5,9 @@ import unicodedata
 
 import numpy as np
 
-from .._types import Indices
-from .columns import Coded, Level, is_number_text, not_numbers_error
-from .messages import column_of_x, listing
+from lars_bregman._types import Indices
+from lars_bregman.inputs.columns import Coded, Level, is_number_text, not_numbers_error
+from lars_bregman.inputs.messages import column_of_x, listing
 
 _MOST_UNDECLARED_LEVELS = 1000
 _SEPARATORS = ";\t|,"

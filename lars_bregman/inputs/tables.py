@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._types import Indices
-from .columns import Column, read_array_column, read_narwhals_column, read_pandas_column
-from .matrix import REAL_KINDS, Matrix, canonical_csc, is_dask, is_instance, submatrix
+from lars_bregman._types import Indices
+from lars_bregman.inputs.columns import Column, read_array_column, read_narwhals_column, read_pandas_column
+from lars_bregman.inputs.matrix import REAL_KINDS, Matrix, canonical_csc, is_dask, is_instance, submatrix
 
 
-class Table(ABC):
+class InputTable(ABC):
     """Rows and columns of any type, addressed by position."""
 
     def __init__(self, data: Any) -> None:
@@ -27,7 +27,7 @@ class Table(ABC):
         return tuple(map(str, self.data.columns))
 
     @abstractmethod
-    def select(self, rows: Indices | None = None, columns: Indices | None = None) -> "Table":
+    def select(self, rows: Indices | None = None, columns: Indices | None = None) -> "InputTable":
         """Return the given rows and columns; None means all."""
 
     @abstractmethod
@@ -43,10 +43,10 @@ class Table(ABC):
         """Convert a numeric table in one piece, with NaN for missing values."""
 
 
-class ArrayTable(Table):
+class ArrayTable(InputTable):
     names = None
 
-    def select(self, rows: Indices | None = None, columns: Indices | None = None) -> Table:
+    def select(self, rows: Indices | None = None, columns: Indices | None = None) -> InputTable:
         return ArrayTable(submatrix(self.data, rows, columns))
 
     def non_numeric(self) -> list[int]:
@@ -68,7 +68,7 @@ class ArrayTable(Table):
         return np.ma.filled(self.data.astype(np.float64), np.nan) if np.ma.is_masked(self.data) else self.data.data
 
 
-class PandasTable(Table):
+class PandasTable(InputTable):
     """Goes to pandas directly, for its object and sparse columns and to convert whole blocks without a copy."""
 
     @cached_property
@@ -79,7 +79,7 @@ class PandasTable(Table):
     def _dtypes(self) -> list[Any]:
         return self.data.dtypes.tolist()
 
-    def select(self, rows: Indices | None = None, columns: Indices | None = None) -> Table:
+    def select(self, rows: Indices | None = None, columns: Indices | None = None) -> InputTable:
         frame = self.data if columns is None else self.data.take(columns, axis=1)
         return PandasTable(frame if rows is None else frame.take(rows))
 
@@ -97,14 +97,14 @@ class PandasTable(Table):
         return np.asfortranarray(self.data.to_numpy(dtype=np.float64, na_value=np.nan))
 
 
-class NarwhalsTable(Table):
+class NarwhalsTable(InputTable):
     """A polars frame, an Arrow table, or any other eager frame that narwhals supports."""
 
     @cached_property
     def _dtypes(self) -> list[Any]:
         return self.data.schema.dtypes()
 
-    def select(self, rows: Indices | None = None, columns: Indices | None = None) -> Table:
+    def select(self, rows: Indices | None = None, columns: Indices | None = None) -> InputTable:
         frame = self.data if columns is None else self.data[:, columns.tolist()]
         return NarwhalsTable(frame if rows is None else frame[rows])
 
@@ -122,7 +122,7 @@ class NarwhalsTable(Table):
         return np.asfortranarray(frame.to_numpy(), dtype=np.float64)
 
 
-def read_table(X: Any) -> Table:
+def read_table(X: Any) -> InputTable:
     """Wrap X without copying or scanning it."""
     if not isinstance(X, np.ndarray | list | tuple) and not sparse.issparse(X) and not is_dask(X):
         if is_instance(X, "pandas", "DataFrame"):

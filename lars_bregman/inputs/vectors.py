@@ -6,11 +6,18 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._types import Floats, Indices
-from .columns import Column, as_coded, as_floats, read_array_column, read_narwhals_column, read_pandas_column
-from .matrix import is_instance
-from .messages import bad_value_error, row_number
-from .tables import as_array, as_narwhals
+from lars_bregman._types import Floats, Indices
+from lars_bregman.inputs.columns import (
+    Column,
+    as_coded,
+    as_floats,
+    read_array_column,
+    read_narwhals_column,
+    read_pandas_column,
+)
+from lars_bregman.inputs.matrix import is_instance
+from lars_bregman.inputs.messages import bad_value_error, row_number
+from lars_bregman.inputs.tables import as_array, as_narwhals
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,7 +1,7 @@
 """One model."""
 
 import os
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from lars_bregman._arguments import require_number
 from lars_bregman._types import Floats, Indices
-from lars_bregman.inputs import Dataset, read_held_out
+from lars_bregman.inputs import Dataset
 from lars_bregman.inputs.matrix import submatrix
 from lars_bregman.losses import Loss
 from lars_bregman.paths.predictor import Predictor
@@ -70,6 +70,11 @@ class Fit:
         return self.predictor.schema.feature_names
 
     @property
+    def support_names(self) -> tuple[str, ...]:
+        """The name of each column in `support`."""
+        return tuple(self.feature_names[column] for column in self.support)
+
+    @property
     def loss(self) -> Loss:
         return self.predictor.loss
 
@@ -109,9 +114,7 @@ class Fit:
     def support_data(self, X: Any = None, y: Any = None, sample_weight: Any = None, offset: Any = None) -> Dataset:
         """The rows given, or else the training rows, with only the columns in the support."""
         if X is not None and y is not None:
-            loss, schema, labels, needs_offset = (getattr(self.predictor, f.name) for f in fields(Predictor))
-            rows = {"sample_weight": sample_weight, "offset": offset, "needs_offset": needs_offset}
-            return read_held_out(X, y, schema, labels, loss, columns=self.support, **rows)
+            return self.predictor.read(X, y, self.support, sample_weight, offset)
         if any(value is not None for value in (X, y, sample_weight, offset)):
             raise ValueError(
                 "Give both X and y with any sample_weight or offset, or none of them for the training rows."

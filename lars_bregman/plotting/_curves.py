@@ -21,7 +21,7 @@ MOST_VECTOR_CURVES = 500
 MOST_NAMES = 1000
 
 
-def choose(wanted: Any, ranking: Indices, columns: Indices, schema: Schema, argument: str) -> Indices:
+def pick_features(wanted: Any, ranking: Indices, columns: Indices, schema: Schema, argument: str) -> Indices:
     """Positions in `columns`: the first `wanted` of `ranking`, or those of the features that `wanted` names."""
     if isinstance(wanted, numbers.Number):
         require_count(wanted, argument, 0)

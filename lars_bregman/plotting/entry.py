@@ -9,7 +9,7 @@ from matplotlib.patches import Patch
 from lars_bregman._types import Floats
 from lars_bregman.paths import Path
 from lars_bregman.plotting._axis import lambda_axis, mark_choice
-from lars_bregman.plotting._curves import choose
+from lars_bregman.plotting._curves import pick_features
 from lars_bregman.plotting._sampling import solved_points
 from lars_bregman.plotting._style import BLUE, GREY, ORANGE, name_rows, prepare, require_type, say_empty
 
@@ -54,7 +54,7 @@ def plot_entry_order(path: Path, *, features: Any = 20, lam: float | None = None
     entering = np.flatnonzero((np.diff(signs.indptr) > 0) & (path.penalty_weights[curve.columns] > 0))
     first = np.zeros(len(curve.columns), np.intp)
     first[entering] = signs.indices[signs.indptr[entering]]
-    listed = choose(
+    listed = pick_features(
         features, entering[np.argsort(first[entering], kind="stable")], curve.columns, curve.data.schema, "features"
     )
     marked = [] if lam is None else [min(path.at(lam).lam, 1.05 * lambdas[0])]

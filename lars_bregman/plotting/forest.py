@@ -9,7 +9,7 @@ from lars_bregman._arguments import require_flag
 from lars_bregman._types import Floats, Indices
 from lars_bregman.inputs import Schema
 from lars_bregman.plotting._axis import log_axis, value_at
-from lars_bregman.plotting._curves import choose
+from lars_bregman.plotting._curves import pick_features
 from lars_bregman.plotting._style import BLUE, GREY, LITERAL, make_room, name_rows, prepare, require_type, say_empty
 from lars_bregman.tables import Table
 
@@ -48,7 +48,7 @@ def plot_forest(table: Table, *, features: Any = 30, intercept: bool = False, ax
     require_flag(intercept, "intercept")
     ranking = _ranking(table)
     ranking = ranking[ranking >= int(table.has_intercept and not intercept)]
-    rows = np.sort(choose(features, ranking, np.arange(len(table)), Schema(len(table), table.names), "features"))
+    rows = np.sort(pick_features(features, ranking, np.arange(len(table)), Schema(len(table), table.names), "features"))
     estimates = table.estimates[rows]
     has_intervals = table.lower is not None and table.upper is not None
     lower, upper = (np.asarray(limit)[rows] if has_intervals else estimates for limit in (table.lower, table.upper))

@@ -11,7 +11,7 @@ from lars_bregman._arguments import require_flag
 from lars_bregman._types import Floats, Indices
 from lars_bregman.paths import Path
 from lars_bregman.plotting._axis import SMOOTH_JOIN, PlainNumbers, across, lambda_axis, mark_choice, size_axis
-from lars_bregman.plotting._curves import choose, draw_curves, name_curves
+from lars_bregman.plotting._curves import draw_curves, name_curves, pick_features
 from lars_bregman.plotting._sampling import Points, refined, solved_points, thinned
 from lars_bregman.plotting._style import GREY, ink, line_style, prepare, require_type, say_empty
 
@@ -94,7 +94,7 @@ def plot_path(
         points = refined(path, points, units, place, lift)
     points_x = abscissa(points.lambdas, points.values)
     ranking = _ranking(points.values, lift, across(ax, points_x), chosen)
-    _draw(ax, path, points, points_x, choose(labels, ranking, curve.columns, curve.data.schema, "labels"))
+    _draw(ax, path, points, points_x, pick_features(labels, ranking, curve.columns, curve.data.schema, "labels"))
     if knots and path.grid is None:
         _mark_knots(ax, solved_x[np.isin(solved.lambdas, path.knots)])
     if lam is not None:

@@ -10,7 +10,7 @@ from lars_bregman._arguments import require_flag
 from lars_bregman._types import Floats
 from lars_bregman.inputs import Schema
 from lars_bregman.plotting._axis import across, lambda_axis, mark_choice, size_axis, value_at
-from lars_bregman.plotting._curves import choose, draw_curves, name_curves
+from lars_bregman.plotting._curves import draw_curves, name_curves, pick_features
 from lars_bregman.plotting._style import BLUE, GREY, LITERAL, VERMILION, prepare, require_type, say_empty
 from lars_bregman.tuning import Selection, Stability
 
@@ -158,7 +158,7 @@ def plot_stability(stability: Stability, *, labels: Any = None, ax: Axes | None 
     if labels is None:
         labels = min(len(stability.support), MOST_DEFAULT_LABELS) or 3
     ranking = np.lexsort((-shares.sum(axis=0), -shares.max(axis=0)))
-    leading = choose(labels, ranking, stability.columns, Schema(len(all_names), all_names), "labels")
+    leading = pick_features(labels, ranking, stability.columns, Schema(len(all_names), all_names), "labels")
     names = [all_names[column] for column in stability.columns[leading]]
 
     ax = prepare(ax)

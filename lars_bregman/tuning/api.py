@@ -242,7 +242,7 @@ def _read_validation(validation: Any, data: Dataset, options: Options) -> HeldOu
             'validation must be (X, y), or a dict with the keys "X" and "y" that may add "sample_weight" and "offset".'
         )
     try:
-        held_out.read(Predictor(options.loss, data.schema, data.labels, data.offset is not None), np.empty(0, np.intp))
+        held_out.read(Predictor.of(data, options.loss), np.empty(0, np.intp))
     except ValueError as error:
         raise ValueError(f"In validation: {error}") from None
     return held_out

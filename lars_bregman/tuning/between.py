@@ -8,6 +8,7 @@ import numpy as np
 from lars_bregman._types import Floats, Indices
 from lars_bregman.inputs import Dataset
 from lars_bregman.paths import Path
+from lars_bregman.paths.predictor import class_margins
 from lars_bregman.tuning.criteria import Criterion, Divergence, Misclassification
 from lars_bregman.tuning.models import Models
 from lars_bregman.tuning.rules import TIE, Profile
@@ -179,7 +180,7 @@ def _least_of_parabola(start: Floats, middle: Floats, end: Floats) -> Floats:
 
 def _best_on_chord(criterion: Misclassification, data: Dataset, eta: Floats) -> tuple[float, float, float]:
     """The least cost between two rows of η, the share of the way at which it holds, and a floor for any ordering."""
-    margins, costs = criterion.margins(eta), criterion.rows(data.y, eta) * data.weights
+    margins, costs = class_margins(criterion.loss, eta), criterion.rows(data.y, eta) * data.weights
     moving = np.flatnonzero(costs[0] != costs[1])
     crossings, order = np.unique(margins[0, moving] / (margins[0, moving] - margins[1, moving]), return_inverse=True)
     steps = np.bincount(order, (costs[1] - costs[0])[moving], len(crossings))

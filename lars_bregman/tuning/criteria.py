@@ -11,6 +11,7 @@ from lars_bregman._types import Floats
 from lars_bregman.inputs import Dataset
 from lars_bregman.inputs.messages import suggestion
 from lars_bregman.losses import Loss
+from lars_bregman.paths.predictor import class_margins
 
 INFORMATION_CRITERIA = ("aic", "bic", "ebic")
 _NAMES = ("loss", "misclassification", "hinge", "auc", "gaussian", "quadratic", "deviance", "exponential", "poisson")
@@ -79,13 +80,8 @@ class Misclassification(RowCriterion):
     def check(self, data: Dataset) -> None:
         self._require_binary(data)
 
-    def margins(self, eta: Floats) -> Floats:
-        """Linear in η, and positive where the prediction is the second class."""
-        boundary, beyond = self.loss.link(np.array([0.5, 0.75]))
-        return eta - boundary if beyond > boundary else boundary - eta
-
     def rows(self, y: Floats, eta: Floats) -> Floats:
-        return np.where(self.margins(eta) > 0, self.scale * (1 - y), self.scale * y)
+        return np.where(class_margins(self.loss, eta) > 0, self.scale * (1 - y), self.scale * y)
 
 
 class AreaUnderCurve(Criterion):
@@ -101,8 +97,7 @@ class AreaUnderCurve(Criterion):
         if not cases.any() or not controls.any():
             return np.nan, np.nan
         cases, controls = cases / cases.sum(), controls / controls.sum()
-        low, high = self.loss.link(np.array([0.5, 0.75]))
-        _, ranks = np.unique(eta if high > low else -eta, return_inverse=True)
+        _, ranks = np.unique(class_margins(self.loss, eta), return_inverse=True)
         tied_cases, tied_controls = np.bincount(ranks, cases), np.bincount(ranks, controls)
         controls_below = (tied_controls.cumsum() - tied_controls / 2)[ranks]
         cases_above = (1 - tied_cases.cumsum() + tied_cases / 2)[ranks]

@@ -133,7 +133,7 @@ def _candidates(path: Path, relax: bool) -> tuple[Floats, Models, str]:
 
 
 def _has_labels(path: Path) -> bool:
-    return path.loss.is_binary and bool(np.isin(path.curve.data.y, (0, 1)).all())
+    return path.loss.is_binary and path.curve.data.is_zero_or_one
 
 
 def _deviances(path: Path, models: Models) -> Floats:

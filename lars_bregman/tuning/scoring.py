@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from lars_bregman._types import Floats, Indices
-from lars_bregman.inputs import Dataset, Matrix, read_held_out
+from lars_bregman.inputs import Dataset, Matrix
 from lars_bregman.inputs.matrix import row_blocks, submatrix
 from lars_bregman.paths.predictor import Predictor
 from lars_bregman.tuning.criteria import Criterion, RowCriterion
@@ -37,16 +37,8 @@ class HeldOut:
 
     def read(self, predictor: Predictor, columns: Indices) -> Dataset:
         stays_on_disk = isinstance(self.X, np.memmap) and not predictor.schema.factors
-        data = read_held_out(
-            self.X,
-            self.y,
-            predictor.schema,
-            predictor.labels,
-            predictor.loss,
-            sample_weight=self.sample_weight,
-            offset=self.offset,
-            needs_offset=predictor.needs_offset,
-            columns=columns[:0] if stays_on_disk else columns,
+        data = predictor.read(
+            self.X, self.y, columns[:0] if stays_on_disk else columns, self.sample_weight, self.offset
         )
         return replace(data, X=self.X, x_rows=data.origin.kept, columns=None) if stays_on_disk else data
 

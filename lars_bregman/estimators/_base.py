@@ -1,4 +1,4 @@
-"""scikit-learn estimators. They need scikit-learn: install ``lars_bregman[sklearn]``."""
+"""What the estimators share: reading data, fitting, predicting and scoring as scikit-learn expects."""
 
 from dataclasses import replace
 from typing import Any, ClassVar, Self
@@ -13,19 +13,18 @@ from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d,
 from lars_bregman import losses
 from lars_bregman._arguments import require_flag, require_number
 from lars_bregman._types import Floats
-from lars_bregman.inputs import is_out_of_core, read_held_out
+from lars_bregman.inputs import is_out_of_core
 from lars_bregman.inputs.columns import as_coded
 from lars_bregman.inputs.tables import as_narwhals
 from lars_bregman.inputs.vectors import Rows, read_vector, read_weights, shared_index
 from lars_bregman.paths import Fit, bregman_lars
+from lars_bregman.paths.predictor import class_margins
 from lars_bregman.tuning import tune
-
-__all__ = ["BregmanLarsClassifier", "BregmanLarsClassifierCV", "BregmanLarsRegressor", "BregmanLarsRegressorCV"]
 
 _ROUTED = {"offset": True}
 
 
-class _Estimator(BaseEstimator):
+class Estimator(BaseEstimator):
     """Reads data as scikit-learn expects, and keeps the chosen `Fit` without its rows."""
 
     # An offset that is dropped on the way gives another model, so metadata routing passes it by default.
@@ -77,7 +76,7 @@ class _Estimator(BaseEstimator):
         return tags
 
 
-class _Regressor(RegressorMixin, _Estimator):
+class Regressor(RegressorMixin, Estimator):
     def predict(self, X: Any, offset: Any = None) -> Floats:
         """The mean of y for each row."""
         eta = self._linear_predictor(X, offset)
@@ -86,10 +85,7 @@ class _Regressor(RegressorMixin, _Estimator):
     def score(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> float:
         """D²: the share of the loss of the best constant that the model removes. For least squares it is R²."""
         eta, fit = self._linear_predictor(X, offset), self.fit_
-        schema, labels, loss = fit.predictor.schema, fit.predictor.labels, fit.loss
-        data = read_held_out(
-            X, y, schema, labels, loss, sample_weight=sample_weight, needs_offset=False, columns=fit.support[:0]
-        )
+        loss, data = fit.loss, fit.predictor.read(X, y, fit.support[:0], sample_weight, offset)
         left = data.weights @ loss.value(data.y, eta[data.rows])
         if not np.ptp(data.y):
             return float(left == 0)
@@ -97,7 +93,7 @@ class _Regressor(RegressorMixin, _Estimator):
         return float(1 - left / (data.weights @ loss.value(data.y, constant)))
 
 
-class _Classifier(ClassifierMixin, _Estimator):
+class Classifier(ClassifierMixin, Estimator):
     __metadata_request__decision_function: ClassVar = _ROUTED
     __metadata_request__predict_proba: ClassVar = _ROUTED
 
@@ -120,8 +116,7 @@ class _Classifier(ClassifierMixin, _Estimator):
     def decision_function(self, X: Any, offset: Any = None) -> Floats:
         """The linear predictor, measured from where both classes are equally likely."""
         eta = self._linear_predictor(X, offset)
-        boundary, beyond = self.fit_.loss.link(np.array([0.5, 0.75]))
-        return np.sign(beyond - boundary) * (eta - boundary)
+        return class_margins(self.fit_.loss, eta)
 
     def predict_proba(self, X: Any, offset: Any = None) -> Floats:
         """The probability of each of `classes_`."""
@@ -145,192 +140,27 @@ class _Classifier(ClassifierMixin, _Estimator):
         return tags
 
 
-class _AtOneLambda(_Estimator):
+class AtOneLambda(Estimator):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> Self:
         """Fit at `lam`, or at the λ with the least extended BIC."""
         rows = {"sample_weight": sample_weight, "offset": offset}
-        data = self._read_training(X, y, **rows)
+        X, response = self._read_training(X, y, **rows)
         options = self.get_params(deep=False) | rows
         if (lam := options.pop("lam")) is None:
-            selection = tune(*data, criterion="ebic", **options)
+            selection = tune(X, response, criterion="ebic", **options)
             return self._keep(selection.fit, selection.lam, y)
         require_number(lam, "lam", lambda value: 0 <= value < np.inf, "None or a finite number of at least 0")
         require_flag(relax := options.pop("relax"), "relax")
-        fit = bregman_lars(*data, **options | {"lambdas": [lam], "lambda_min_ratio": None}).at(lam)
+        fit = bregman_lars(X, response, **options | {"lambdas": [lam], "lambda_min_ratio": None}).at(lam)
         return self._keep(fit.refit() if relax else fit, float(lam), y)
 
 
-class _CrossValidated(_Estimator):
+class CrossValidated(Estimator):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None, groups: Any = None) -> Self:
         """Choose λ by cross-validation, and fit all rows with it."""
         rows = {"sample_weight": sample_weight, "offset": offset, "groups": groups}
-        selection = tune(*self._read_training(X, y, **rows), **self.get_params(deep=False), **rows)
+        X, response = self._read_training(X, y, **rows)
+        selection = tune(X, response, **self.get_params(deep=False), **rows)
         self.lambdas_, self.scores_ = selection.lambdas, selection.scores
         self.standard_errors_, self.kappa_ = selection.standard_errors, selection.kappa
         return self._keep(selection.fit, selection.lam, y)
-
-
-class BregmanLarsRegressor(_AtOneLambda, _Regressor):
-    """Penalized regression at one λ.
-
-    Parameters
-    ----------
-    lam : float, optional
-        By default, the λ with the least extended BIC.
-    relax : bool, default False
-        Whether to refit the support without a penalty.
-    loss, penalty, unpenalized, categorical, fit_intercept, standardize, lambda_min_ratio, max_features, tol, progress
-        As for `bregman_lars`.
-
-    Attributes
-    ----------
-    coef_ : ndarray
-        One entry for each of ``fit_.feature_names``.
-    intercept_, lam_ : float
-    selected_ : ndarray of bool
-        Whether the model uses each column of X.
-    fit_ : Fit
-        It holds no training rows.
-
-    Examples
-    --------
-    >>> from sklearn.datasets import load_diabetes
-    >>> from lars_bregman.estimators import BregmanLarsRegressor
-    >>> BregmanLarsRegressor(lam=20).fit(*load_diabetes(return_X_y=True)).selected_.nonzero()[0]
-    array([2, 3, 8])
-    """
-
-    def __init__(
-        self,
-        loss: Any = "gaussian",
-        penalty: Any = "l1",
-        *,
-        lam: float | None = None,
-        relax: bool = False,
-        unpenalized: Any = None,
-        categorical: Any = None,
-        fit_intercept: bool = True,
-        standardize: bool = True,
-        lambda_min_ratio: float | None = None,
-        max_features: int | None = None,
-        tol: float = 1e-7,
-        progress: bool | None = None,
-    ) -> None:
-        self._store(locals())
-
-
-class BregmanLarsClassifier(_AtOneLambda, _Classifier):
-    """Penalized classification of two classes at one λ.
-
-    It has the parameters and attributes of `BregmanLarsRegressor`, and `classes_`.
-
-    Examples
-    --------
-    >>> from sklearn.datasets import load_breast_cancer
-    >>> from lars_bregman.estimators import BregmanLarsClassifier
-    >>> X, y = load_breast_cancer(return_X_y=True)
-    >>> BregmanLarsClassifier(lam=0.2).fit(X, y).predict(X[17:22])
-    array([0, 0, 1, 1, 1])
-    """
-
-    def __init__(
-        self,
-        loss: Any = "logistic",
-        penalty: Any = "l1",
-        *,
-        lam: float | None = None,
-        relax: bool = False,
-        unpenalized: Any = None,
-        categorical: Any = None,
-        fit_intercept: bool = True,
-        standardize: bool = True,
-        lambda_min_ratio: float | None = None,
-        max_features: int | None = None,
-        tol: float = 1e-7,
-        progress: bool | None = None,
-    ) -> None:
-        self._store(locals())
-
-
-class BregmanLarsRegressorCV(_CrossValidated, _Regressor):
-    """Penalized regression with λ chosen by cross-validation.
-
-    It has the parameters of `tune`, and the attributes of `BregmanLarsRegressor` with those below.
-
-    Attributes
-    ----------
-    lambdas_, scores_, standard_errors_ : ndarray
-        The tuning curve.
-    kappa_ : float or None
-        The κ behind adaptive weights.
-
-    Examples
-    --------
-    >>> from sklearn.datasets import load_diabetes
-    >>> from lars_bregman.estimators import BregmanLarsRegressorCV
-    >>> BregmanLarsRegressorCV(rule="1se").fit(*load_diabetes(return_X_y=True)).selected_.nonzero()[0]
-    array([2, 3, 6, 8])
-    """
-
-    def __init__(
-        self,
-        loss: Any = "gaussian",
-        penalty: Any = "l1",
-        *,
-        cv: Any = 10,
-        criterion: Any = "loss",
-        rule: str = "min",
-        relax: bool = False,
-        kappas: Any = None,
-        n_jobs: int | None = None,
-        random_state: Any = 0,
-        unpenalized: Any = None,
-        categorical: Any = None,
-        fit_intercept: bool = True,
-        standardize: bool = True,
-        lambdas: Any = None,
-        lambda_min_ratio: float | None = None,
-        max_features: int | None = None,
-        tol: float = 1e-7,
-        progress: bool | None = None,
-    ) -> None:
-        self._store(locals())
-
-
-class BregmanLarsClassifierCV(_CrossValidated, _Classifier):
-    """Penalized classification of two classes with λ chosen by stratified cross-validation.
-
-    It has the parameters and attributes of `BregmanLarsRegressorCV`, and `classes_`.
-
-    Examples
-    --------
-    >>> from sklearn.datasets import load_breast_cancer
-    >>> from lars_bregman.estimators import BregmanLarsClassifierCV
-    >>> X, y = load_breast_cancer(return_X_y=True)
-    >>> round(BregmanLarsClassifierCV().fit(X, y).score(X, y), 2)
-    0.99
-    """
-
-    def __init__(
-        self,
-        loss: Any = "logistic",
-        penalty: Any = "l1",
-        *,
-        cv: Any = 10,
-        criterion: Any = "loss",
-        rule: str = "min",
-        relax: bool = False,
-        kappas: Any = None,
-        n_jobs: int | None = None,
-        random_state: Any = 0,
-        unpenalized: Any = None,
-        categorical: Any = None,
-        fit_intercept: bool = True,
-        standardize: bool = True,
-        lambdas: Any = None,
-        lambda_min_ratio: float | None = None,
-        max_features: int | None = None,
-        tol: float = 1e-7,
-        progress: bool | None = None,
-    ) -> None:
-        self._store(locals())
