@@ -1,16 +1,24 @@
 """Coefficient tables for the terminal, notebooks, data frames and LaTeX."""
 
 import html
-import re
-import textwrap
-import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from lars_bregman import design
 from lars_bregman._arguments import require_flag
+from lars_bregman._formatting import (
+    display_width,
+    format_number,
+    format_pvalue,
+    format_ratio,
+    latex_number,
+    latex_text,
+    visible,
+    wrapped,
+)
 from lars_bregman._types import Floats
 from lars_bregman.inputs import Factor
 from lars_bregman.losses import Gamma, Gaussian, Loss, Quadratic, Tweedie
@@ -23,15 +31,6 @@ if TYPE_CHECKING:
 
 INTERCEPT = "(intercept)"
 MOST_ROWS_SHOWN = 100
-SMALLEST_PVALUE_SHOWN = 1e-4
-
-_LATEX = str.maketrans(
-    {character: f"\\{character}" for character in "&%$#_{}"}
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", '"': r'\texttt{"}', "`": r"\textasciigrave{}"}
-    # After a line break, LaTeX would take these for the break's own arguments.
-    | {"[": "{[}", "]": "{]}", "*": "{*}"}
-)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -87,7 +86,7 @@ class Table:
         """This table with a note on the base of each factor that it shows, without which those rows cannot be read."""
         shown = set(self.names)
         used = (each for each in factors if not shown.isdisjoint(map(each.indicator_name, each.levels)))
-        bases = ", ".join(_visible(each.indicator_name(each.base)) for each in used)
+        bases = ", ".join(visible(each.indicator_name(each.base)) for each in used)
         return replace(self, notes=(*self.notes, f"Base levels: {bases}.")) if bases else self
 
     def on_scale(self, loss: Loss, exponentiate: bool) -> "Table":
@@ -115,17 +114,17 @@ class Table:
         """Every row, with the heading and the notes, as a ``tabular`` that needs the booktabs package."""
         titles, *rows = self._cells(len(self.names))
         span = rf"\multicolumn{{{len(titles)}}}{{l}}"
-        body = [" & ".join([_latex_text(name), *map(_latex_number, numbers)]) + r" \\" for name, *numbers in rows]
+        body = [" & ".join([latex_text(name), *map(latex_number, numbers)]) + r" \\" for name, *numbers in rows]
         return "\n".join(
             [
                 rf"\begin{{tabular}}{{l{'r' * (len(titles) - 1)}}}",
-                rf"{span}{{{_latex_text(_visible(self.heading))}}} \\",
+                rf"{span}{{{latex_text(visible(self.heading))}}} \\",
                 r"\toprule",
-                " & ".join(map(_latex_text, titles)) + r" \\",
+                " & ".join(map(latex_text, titles)) + r" \\",
                 r"\midrule",
                 *body,
                 r"\bottomrule",
-                *(rf"{span}{{\footnotesize {_latex_text(line)}}} \\" for line in _wrapped(self.notes, 80)),
+                *(rf"{span}{{\footnotesize {latex_text(line)}}} \\" for line in wrapped(self.notes, 80)),
                 r"\end{tabular}",
             ]
         )
@@ -168,9 +167,10 @@ class Table:
 
     def _cells(self, most: int) -> list[tuple[str, ...]]:
         """The titles, then the first rows."""
-        columns = [["", *map(_visible, self.names[:most])]]
+        columns = [["", *map(visible, self.names[:most])]]
         for key, title, values in self._columns:
-            columns.append([title, *map(_pvalue if key == "pvalue" else _number, values[:most])])
+            show = format_pvalue if key == "pvalue" else format_ratio if self.shows_ratios else format_number
+            columns.append([title, *map(show, values[:most])])
         return list(zip(*columns, strict=True))
 
     def _footer(self, most: int) -> tuple[str, ...]:
@@ -180,14 +180,14 @@ class Table:
 
     def _text(self, most: int) -> str:
         rows = self._cells(most)
-        first, *widths = (max(map(_width, column)) for column in zip(*rows, strict=True))
+        first, *widths = (max(map(display_width, column)) for column in zip(*rows, strict=True))
         titles, *body = (
-            "  ".join([name + " " * (first - _width(name)), *map(str.rjust, numbers, widths)])
+            "  ".join([name + " " * (first - display_width(name)), *map(str.rjust, numbers, widths)])
             for name, *numbers in rows
         )
         rule = "-" * len(titles)
-        notes = _wrapped(self._footer(most), max(len(rule), 72))
-        return "\n".join([_visible(self.heading), titles, rule, *body, rule, *notes])
+        notes = wrapped(self._footer(most), max(len(rule), 72))
+        return "\n".join([visible(self.heading), titles, rule, *body, rule, *notes])
 
     def _html(self, most: int) -> str:
         titles, *rows = ([html.escape(cell) for cell in row] for row in self._cells(most))
@@ -196,7 +196,7 @@ class Table:
         return "\n".join(
             [
                 '<table class="tex2jax_ignore mathjax_ignore">',  # or a notebook would typeset text between two $
-                f'<caption style="caption-side: top">{html.escape(_visible(self.heading))}</caption>',
+                f'<caption style="caption-side: top">{html.escape(visible(self.heading))}</caption>',
                 f"<thead><tr><th>{'</th><th>'.join(titles)}</th></tr></thead>",
                 "<tbody>",
                 *(f"<tr>{row_head}{name}</th><td>{'</td><td>'.join(numbers)}</td></tr>" for name, *numbers in rows),
@@ -207,7 +207,7 @@ class Table:
         )
 
 
-def summarize(fit: Fit, exponentiate: bool = False) -> Table:
+def summarize(fit: Fit, exponentiate: bool = False, standardized: bool = False) -> Table:
     """The intercept and the selected coefficients of a fit, without p-values.
 
     Parameters
@@ -215,6 +215,8 @@ def summarize(fit: Fit, exponentiate: bool = False) -> Table:
     fit : Fit
     exponentiate : bool, default False
         Whether to show odds ratios (logit link), rate, mean or risk ratios (log) or hazard ratios (cloglog).
+    standardized : bool, default False
+        Whether to show the effect of one standard deviation of each numeric column, and not of one unit.
 
     Returns
     -------
@@ -231,6 +233,11 @@ def summarize(fit: Fit, exponentiate: bool = False) -> Table:
     penalty = "no penalty" if fit.penalty is None else f"{fit.penalty} penalty at lambda = {fit.lam:.4g}"
     note = f"{fit.loss!r}, {penalty}; {len(fit.support):,} of {len(fit.feature_names):,} columns."
     table = replace(coefficient_table(fit), notes=(note,))
+    require_flag(standardized, "standardized")
+    if standardized:
+        units = np.append(np.ones(int(fit.fit_intercept)), _standard_deviations(fit))
+        unit_note = "Each numeric column's effect is for one standard deviation."
+        table = replace(table, estimates=table.estimates * units, notes=(note, unit_note))
     return table.with_base_levels(fit.predictor.schema.factors).on_scale(fit.loss, exponentiate)
 
 
@@ -239,6 +246,18 @@ def coefficient_table(fit: Fit) -> Table:
     first = int(fit.fit_intercept)
     names, estimates = (INTERCEPT,) * first + fit.support_names, np.append([fit.intercept] * first, fit.values)
     return Table(fit.predictor.target, names, estimates, has_intercept=bool(first))
+
+
+def _standard_deviations(fit: Fit) -> Floats:
+    """Of each column in the support, under the row weights; 1 for an indicator, whose level is its unit."""
+    if fit.training is None:
+        raise ValueError(
+            "standardized=True needs the training rows, which no fit holds once it is pickled, saved or part of an "
+            "estimator. Call summary on the fit from bregman_lars or tune."
+        )
+    schema = fit.predictor.schema
+    is_indicator = np.isin(schema.sources[fit.support], [factor.position for factor in schema.factors])
+    return np.where(is_indicator, 1.0, design.standardized(fit.support_data(), centered=True).spread)
 
 
 def _ratio(loss: Loss) -> str:
@@ -253,35 +272,3 @@ def _ratio(loss: Loss) -> str:
         f"exponentiate gives ratios only under a log, logit or cloglog link, but the loss is {loss!r}. "
         "Leave it out, or fit with one of those links."
     )
-
-
-def _number(value: float) -> str:
-    return f"{value + 0.0:#.4g}".removesuffix(".") if value else "0"
-
-
-def _pvalue(value: float) -> str:
-    return f"<{SMALLEST_PVALUE_SHOWN:.4f}" if value < SMALLEST_PVALUE_SHOWN else f"{value:.4f}"
-
-
-def _visible(text: str) -> str:
-    """Spell out control characters, which would break a row or steer the terminal."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda match: repr(match[0])[1:-1], text)
-
-
-def _width(text: str) -> int:
-    return sum((unicodedata.east_asian_width(each) in "WF") + (not unicodedata.combining(each)) for each in text)
-
-
-def _wrapped(notes: tuple[str, ...], width: int) -> list[str]:
-    return [line for note in notes for line in textwrap.wrap(note, width, break_on_hyphens=False)]
-
-
-def _latex_text(text: str) -> str:
-    return re.sub(r"([-',])(?=\1)", r"\1{}", text.translate(_LATEX))  # doubled, these would merge into one glyph
-
-
-def _latex_number(text: str) -> str:
-    if text == "nan":
-        return "--"
-    text = re.sub(r"e([+-]\d+)", lambda match: rf" \times 10^{{{int(match[1])}}}", text)
-    return "$" + text.replace("inf", r"\infty") + "$"

@@ -7,7 +7,7 @@ import pytest
 from entry_points import ENTRIES, pairs, problem, run
 from numpy.testing import assert_allclose, assert_array_equal
 
-from lars_bregman import SeparationError, penalties
+from lars_bregman import SeparationError, bregman_lars, penalties
 
 every_entry = pytest.mark.parametrize("entry", ENTRIES)
 every_model = pytest.mark.parametrize("entry", [entry for entry in ENTRIES if entry != "infer"])
@@ -281,3 +281,14 @@ def test_two_minority_cases_and_ten_folds(entry):
     X, y = problem()[0], np.arange(150) < 2
     fit = run(entry, X, y, **({"cv": 10} if entry in ("tune", "estimator_cv") else {}), loss="exponential").fit
     assert np.median(fit.predict(X)) < 0.05
+
+
+@pytest.mark.parametrize(
+    ("values", "loss"),
+    [([0.5, 2.0, 3.5], "gamma"), ([0, 1, 1], "deviance"), ([1, 2, 2], "deviance"), (["a", "b", "b"], "deviance")],
+)
+def test_a_response_left_in_x_is_warned_of(values, loss):
+    frame = pd.DataFrame({"x": np.arange(30.0), "outcome": values * 10})
+    with pytest.warns(UserWarning, match="'outcome' of X is the response itself"):
+        bregman_lars(frame, frame["outcome"], loss)
+    bregman_lars(frame[1:], frame["outcome"].shift(1)[1:], loss)  # the same name for a lagged value is no mistake

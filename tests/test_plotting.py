@@ -16,7 +16,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import load_breast_cancer, load_diabetes
 from sklearn.linear_model import lars_path
 
-from lars_bregman import bregman_lars, losses, select_by_information, stability_selection, tune
+from lars_bregman import bregman_lars, infer, losses, select_by_information, stability_selection, tune
 from lars_bregman.paths import Curve
 from lars_bregman.plotting import plot_entry_order, plot_forest, plot_loss, plot_path, plot_selection, plot_stability
 from lars_bregman.tables import Table
@@ -342,3 +342,15 @@ def test_bad_arguments(path):
     ]:
         with pytest.raises(ValueError, match=message):
             draw(plot, subject, **options)
+
+
+def test_a_plot_of_inference_keeps_the_order_and_counts_what_it_leaves_out():
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((400, 40))
+    inference = infer(X, X[:, 39] + rng.standard_normal(400), "gaussian", max_features=40)
+    ax = inference.plot(ax=Figure().subplots())
+    columns = [int(label.get_text()[1:]) for label in ax.get_yticklabels()]
+    assert columns == sorted(columns)
+    assert columns[-1] == 39
+    assert ax.get_title("left") == "E(y): 25 of 40 terms"
+    assert len(inference.plot(top=35, ax=Figure().subplots()).get_yticklabels()) == 35

@@ -135,3 +135,22 @@ def test_every_table_is_headed_with_the_name_of_the_response(entry, loss, series
     _, fit, result = run(entry, X, series(y).rename("visits"), loss)
     tables = [result.table()] if fit is None else [fit.summary(), fit.refit(X, y).sandwich().table()]
     assert {table.heading for table in tables} == {"E(visits)" if loss == "poisson" else "P(visits = 1)"}
+
+
+def test_ratios_close_to_one_show_their_effect():
+    table = Table("E(y)", tuple("abcd"), np.array([1.000029, 0.999986, 1.0, 1.25]), ratio="odds ratio")
+    assert [line.split()[1] for line in table.to_text().splitlines()[3:7]] == ["1.000029", "0.999986", "1.000", "1.250"]
+
+
+@pytest.mark.parametrize("fit_intercept", [True, False])
+def test_effects_of_one_standard_deviation(fit_intercept):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"gene": rng.normal(5000, 800, 200), "site": rng.choice(["a", "b"], 200, p=[0.7, 0.3])})
+    y, weights = rng.poisson(np.exp(X["gene"] / 4000 + (X["site"] == "b"))), rng.integers(0, 3, 200)
+    path = bregman_lars(X, y, "poisson", sample_weight=weights, fit_intercept=fit_intercept)
+    fit, deviation = path.at(0.0), X["gene"].repeat(weights).std(ddof=0)
+    expected = np.exp([fit.intercept] * fit_intercept + [fit.coef[0] * deviation, fit.coef[1]])
+    np.testing.assert_allclose(fit.summary(exponentiate=True, standardized=True).estimates, expected, rtol=1e-12)
+    assert len(path.at(np.inf).summary(standardized=True)) == fit_intercept
+    with pytest.raises(ValueError, match="needs the training rows"):
+        fit.without_rows().summary(standardized=True)

@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import threadpoolctl
+from matplotlib.figure import Figure
 from scipy import sparse, special
 from sklearn import metrics
 from sklearn.linear_model import LassoCV
@@ -357,6 +358,7 @@ def test_a_separated_fold_counts_with_its_last_finite_fit():
         separated += found.lambdas < path.lambdas[-1]
     assert separated.any()
     np.testing.assert_array_equal(found.separated_folds, separated)
+    assert "some folds separated" in found.plot(ax=Figure().subplots()).get_legend_handles_labels()[1]
     np.testing.assert_allclose(found.scores, scores, rtol=1e-3)
 
 

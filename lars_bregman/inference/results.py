@@ -85,8 +85,9 @@ class Inference:
         return table.with_base_levels(self.factors).on_scale(self.loss, exponentiate)
 
     def plot(self, exponentiate: bool = False, top: int | None = None, **options: Any) -> "Axes":
-        """Draw `table` as a forest plot, by default of at most 25 columns."""
-        return self.table(exponentiate, self._brief if top is None else top).plot(**options)
+        """Draw `table` as a forest plot, by default of the 25 columns with the strongest evidence."""
+        strongest = self.table(top=self._brief if top is None else top).names
+        return self.table(exponentiate, top).plot(**{"features": strongest} | options)
 
     def __repr__(self) -> str:
         return repr(self.table(top=self._brief))

@@ -65,6 +65,19 @@ class Dataset:
         """Whether y holds nothing else, as labels do and proportions do not."""
         return bool(((self.y == 0) | (self.y == 1)).all())
 
+    @property
+    def holds_response(self) -> bool:
+        """Whether X has a column with the name of y and its values, as when a whole frame is passed."""
+        names, response = self.schema.names or (), self.schema.response
+        if response not in names:
+            return False
+        x = submatrix(self.X, None, np.flatnonzero(self.schema.sources == names.index(response)))
+        if x.shape[1] != 1:
+            return False
+        x = (x.toarray() if sparse.issparse(x) else x).ravel()
+        codings = [self.y] if self.labels is None else [self.y, 1 - self.y, self.labels.decode(self.y == 1)]
+        return any(np.array_equal(x, coding) for coding in codings)
+
     def take(self, indices: Any) -> "Dataset":
         """Return some of the rows, given by position in this dataset or as a mask, with weights that sum to 1."""
         indices = np.arange(len(self.y))[indices]

@@ -132,11 +132,14 @@ class Fit:
     def without_rows(self) -> "Fit":
         return replace(self, training=None)
 
-    def summary(self, exponentiate: bool = False) -> "Table":
-        """A table of the intercept and the selected coefficients; as odds or rate ratios if `exponentiate`."""
+    def summary(self, exponentiate: bool = False, standardized: bool = False) -> "Table":
+        """A table of the intercept and the selected coefficients; as odds or rate ratios if `exponentiate`.
+
+        With `standardized`, each numeric column's effect is for one standard deviation of the training rows.
+        """
         from lars_bregman.tables import summarize
 
-        return summarize(self, exponentiate)
+        return summarize(self, exponentiate, standardized)
 
     def sandwich(self, X: Any = None, y: Any = None, **options: Any) -> "Sandwich":
         """Standard errors and tests that need only the mean to be right. See `lars_bregman.inference.sandwich`."""

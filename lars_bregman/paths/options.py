@@ -10,6 +10,7 @@ from lars_bregman import losses, penalties
 from lars_bregman._arguments import require_at_most, require_count, require_flag, require_number
 from lars_bregman._types import Floats, Indices
 from lars_bregman.inputs import Dataset, read_training
+from lars_bregman.paths.reporting import warn
 
 DEFAULT_MAX_FEATURES = 3000
 MOST_LAMBDAS = 100_000
@@ -61,6 +62,8 @@ def read_problem(
     loss, penalty = losses.resolve(loss), penalties.resolve(penalty)
     data = read_training(X, y, loss, sample_weight=sample_weight, offset=offset, categorical=categorical)
     loss.check_functions(data.y)
+    if data.holds_response:
+        warn(f"Column {data.schema.response!r} of X is the response itself, so it will explain everything. Drop it.")
     if lambdas is not None:
         remedy = "Give fewer, or leave lambdas out to trace every knot: path.at(lam) is then exact at any λ"
         lambdas = read_grid(lambdas, "lambdas", MOST_LAMBDAS, remedy)

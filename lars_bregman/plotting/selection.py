@@ -62,6 +62,9 @@ def _draw_scores(ax: Axes, selection: Selection) -> None:
     if selection.standard_errors is not None:
         band = scores - errors, scores + errors
         ax.fill_between(lambdas, *band, color=BLUE, alpha=0.18, linewidth=0, label="±1 standard error")
+    if selection.separated_folds is not None and selection.separated_folds.any():
+        span = lambdas[selection.separated_folds > 0][[0, -1]]
+        ax.axvspan(*span, color=GREY, alpha=0.12, linewidth=0, label="some folds separated", gid="separated")
     rules = {"best": selection.lam_min, "within 1 SE": selection.lam_1se}
     for rule, lam in rules.items():
         if lam is not None and (rule == "best" or lam != selection.lam_min):
