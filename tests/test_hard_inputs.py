@@ -1,5 +1,7 @@
 """Awkward but valid data gives the plain result, and unusable data a clear error, at every entry point."""
 
+import io
+
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -292,3 +294,9 @@ def test_a_response_left_in_x_is_warned_of(values, loss):
     with pytest.warns(UserWarning, match="'outcome' of X is the response itself"):
         bregman_lars(frame, frame["outcome"], loss)
     bregman_lars(frame[1:], frame["outcome"].shift(1)[1:], loss)  # the same name for a lagged value is no mistake
+
+
+def test_a_file_read_with_the_wrong_separator_and_split_by_position():
+    frame = pd.read_csv(io.StringIO("visits;age\n1;30\n0;40\n"))
+    with pytest.raises(ValueError, match=r"no columns.*wrong separator"):
+        bregman_lars(frame.iloc[:, 1:], frame.iloc[:, 0], "poisson")

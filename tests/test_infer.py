@@ -83,7 +83,7 @@ def test_few_columns_get_score_tests_and_intervals_from_all_rows(draw, loss, fam
 
 def test_approximate_scores_are_close_to_exact_ones(monkeypatch):
     data, options = read_problem(*labels(n=100, p=6), "deviance")
-    half = held_out.HeldOut(data, None, np.arange(6), options.loss, True)
+    half = held_out.HeldOutFit(data, None, np.arange(6), options.loss, True)
     approximate = half.score_statistics()
     monkeypatch.setattr(held_out, "AGREEMENT", 2.0)
     monkeypatch.setattr(held_out, "DOUBTFUL", (0, np.inf))
@@ -94,7 +94,7 @@ def test_untested_column_gets_the_estimate_that_adding_it_would_give():
     (X, y), groups = counts(n=120, p=5), np.arange(120) // 4
     X[:, 4] += X[:, 0]
     data, options = read_problem(X, y, "gaussian")
-    half = held_out.HeldOut(data, groups, np.arange(2), options.loss, True)
+    half = held_out.HeldOutFit(data, groups, np.arange(2), options.loss, True)
     estimates, errors = half.estimates_and_errors(np.random.default_rng(0))
     Z = sm.add_constant(X[:, :2])
     base = sm.OLS(y, Z).fit()

@@ -49,6 +49,9 @@ def test_a_dense_view_of_a_huge_path():
     assert path.sparse_coefficients.shape == (1001, width)
     with pytest.raises(ValueError, match=r"4 GB.*path.at\(lam\).predict"):
         path.predict(sparse.csr_array((width, width)))
+    narrow = bregman_lars(y[:, None], y, "gaussian", lambdas=path.lambdas)
+    with pytest.raises(ValueError, match=r"4 GB.*path.at\(lam\).predict"):
+        narrow.predict([[0.0]] * width)
 
 
 def test_too_many_unpenalized_columns(tall):

@@ -33,7 +33,10 @@ def read_training(
     """
     table = read_table(X)
     if not table.n_columns:
-        raise ValueError(f"X has no columns (shape {table.data.shape}). Give at least one.")
+        raise ValueError(
+            f"X has no columns (shape {table.data.shape}). Give at least one. A file that is read with the wrong "
+            "separator has only one column, which y then takes: check sep= in pandas."
+        )
     weights, rows = _weighted_rows(table, X, y, sample_weight, offset)
     schema, matrix, x_rows = learn_features(table, weights, rows.kept, categorical)
     column, name = read_vector(y, "y")

@@ -155,9 +155,8 @@ class Path:
 
     def linear_predictor(self, X: Any, offset: Any = None) -> Floats:
         """One column of η for each of `lambdas`."""
-        self._check_dense_size(
-            next(iter(getattr(X, "shape", ())), 0), "rows", "path.at(lam).predict, or fewer rows at a time"
-        )
+        n_rows = len(X) if isinstance(X, list | tuple) else next(iter(getattr(X, "shape", ())), 0)
+        self._check_dense_size(n_rows, "rows", "path.at(lam).predict, or fewer rows at a time")
         coefficients = self.curve.coefficients[self.points].toarray().T
         return self.curve.predictor.linear(X, offset, self.curve.columns, coefficients, self.intercepts)
 
