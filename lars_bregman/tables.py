@@ -236,8 +236,8 @@ def summarize(fit: Fit, exponentiate: bool = False, standardized: bool = False) 
     require_flag(standardized, "standardized")
     if standardized:
         units = np.append(np.ones(int(fit.fit_intercept)), _standard_deviations(fit))
-        unit_note = "Each numeric column's effect is for one standard deviation."
-        table = replace(table, estimates=table.estimates * units, notes=(note, unit_note))
+        heading = f"{table.heading}, numeric columns per standard deviation"  # a plot shows no notes
+        table = replace(table, heading=heading, estimates=table.estimates * units)
     return table.with_base_levels(fit.predictor.schema.factors).on_scale(fit.loss, exponentiate)
 
 

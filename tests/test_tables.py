@@ -151,6 +151,7 @@ def test_effects_of_one_standard_deviation(fit_intercept):
     fit, deviation = path.at(0.0), X["gene"].repeat(weights).std(ddof=0)
     expected = np.exp([fit.intercept] * fit_intercept + [fit.coef[0] * deviation, fit.coef[1]])
     np.testing.assert_allclose(fit.summary(exponentiate=True, standardized=True).estimates, expected, rtol=1e-12)
+    assert fit.summary(standardized=True).heading.endswith("per standard deviation")
     assert len(path.at(np.inf).summary(standardized=True)) == fit_intercept
     with pytest.raises(ValueError, match="needs the training rows"):
         fit.without_rows().summary(standardized=True)
