@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from statistics import NormalDist
 from typing import Any, Literal
 
 import numpy as np
+from scipy import special
 
-from lars_bregman._arguments import require_count, require_number
+from lars_bregman._arguments import require_at_most, require_count, require_number
 from lars_bregman._random import read_generator
 from lars_bregman._types import Floats, Indices
 from lars_bregman.design import standardized
@@ -15,6 +15,7 @@ from lars_bregman.paths import Fit, Training, read_problem
 from lars_bregman.paths.reporting import warn
 
 CALIBRATIONS = ("both", "normal", "permutation")
+MOST_PERMUTATIONS = 10_000_000
 BATCH_ENTRIES = 2**22
 TIE_MARGIN = 1 + 1e-9  # a score that ties with the threshold must not pass it by rounding
 REFIT_STEPS = 30
@@ -90,7 +91,7 @@ def weighted_score_lasso(
         tol=tol,
         progress=progress,
     )
-    if not _are_labels(data.y):
+    if not data.is_zero_or_one:
         warn(
             "y holds proportions, and weighted_score_lasso counts each row as one case whatever its weight, so it "
             "may select too little. To count every trial, give one row for each."
@@ -114,15 +115,19 @@ def _check_calibration(epsilon: float, c: float, calibration: str, n_permutation
     if not isinstance(calibration, str) or calibration not in CALIBRATIONS:
         raise ValueError(f'calibration must be "both", "normal" or "permutation", got {calibration!r}.')
     require_count(n_permutations, "n_permutations", 1)
-    if calibration != "normal" and n_permutations < (least := int(np.ceil(1 / epsilon - 1e-9)) - 1):
+    if calibration == "normal":
+        return
+    require_at_most(
+        n_permutations, MOST_PERMUTATIONS, f"n_permutations={n_permutations}", "Lower it towards 50 / epsilon"
+    )
+    least = np.ceil(1 / epsilon - 1e-9) - 1
+    subject = f"The number of permutations that epsilon={epsilon:g} needs"
+    require_at_most(least, MOST_PERMUTATIONS, subject, 'Raise epsilon, or use calibration="normal"')
+    if n_permutations < least:
         raise ValueError(
             f"n_permutations={n_permutations} is too few to find a quantile at epsilon={epsilon:g}. "
-            f"Raise it to at least {least}, and better to {50 * (least + 1)}."
+            f"Raise it to at least {least:.0f}, and better to {min(50 * (least + 1), MOST_PERMUTATIONS):.0f}."
         )
-
-
-def _are_labels(y: Floats) -> bool:
-    return bool(np.isin(y, (0, 1)).all())
 
 
 def _normal_level(training: Training, penalized: Indices, epsilon: float) -> float:
@@ -134,7 +139,7 @@ def _normal_level(training: Training, penalized: Indices, epsilon: float) -> flo
         moments = standardized(under_squares, centered=training.options.fit_intercept)
         spread = np.hypot(moments.spread, moments.center - design.center)
     deviation = np.sqrt(squares.sum()) / 2 * (spread[penalized] / training.scales[penalized]).max()
-    return float(-NormalDist().inv_cdf(epsilon / (2 * len(penalized))) * deviation)
+    return float(-special.ndtri(epsilon / (2 * len(penalized))) * deviation)
 
 
 def _permutation_level(
@@ -144,7 +149,7 @@ def _permutation_level(
     design, options, null = training.design, training.options, training.null_fit()
     covariates = options.unpenalized[design.spread[options.unpenalized] > 0]
     exchangeable = options.fit_intercept and not len(covariates) and not np.ptp(training.rows.base)
-    if exchangeable and _are_labels(training.data.y):
+    if exchangeable and training.data.is_zero_or_one:
         draw = _permuting(training, rng)
     else:
         draw = _simulating(training, np.sort(covariates), null.working.block.combine(null.point.beta), rng)

@@ -5,11 +5,13 @@ import numpy as np
 import pandas as pd
 import pytest
 import threadpoolctl
+from matplotlib.figure import Figure
 from scipy import sparse, special
 from sklearn import metrics
 from sklearn.linear_model import LassoCV
 from sklearn.model_selection import GroupKFold, KFold, LeaveOneOut, RepeatedStratifiedKFold, TimeSeriesSplit
 
+import lars_bregman
 from lars_bregman import SeparationError, bregman_lars, losses, penalties, tune
 from lars_bregman.paths import read_problem
 from lars_bregman.tuning.folds import read_splits
@@ -224,11 +226,11 @@ def test_a_best_lambda_at_either_edge_is_warned_of():
         assert len(tune(X, y, "gaussian", "adaptive", max_features=2).fit.support) == 2
 
 
-@ignore_edge
 def test_separation_ends_the_relaxed_curve_and_is_named_for_unpenalized_columns():
     X, _ = draw("gaussian")
     y = X[:, 0] + 0.5 * X[:, 1] > 0
-    assert tune(X, y, "deviance", relax=True).fit.support.tolist() == [0]
+    with pytest.warns(UserWarning, match="no relaxed fit"):
+        assert tune(X, y, "deviance", relax=True).fit.support.tolist() == [0]
     with pytest.raises(SeparationError, match="'x0', 'x1'"):
         tune(X, y, "deviance", unpenalized=[0, 1])
 
@@ -317,3 +319,74 @@ def test_a_fold_that_diverges_before_any_model_helps_is_reported():
     X = rng.standard_normal((60, 20))
     with pytest.warns(UserWarning, match="diverges"):
         tune(X, X[:, 0] > 0, "deviance", "scad", cv=3, criterion="misclassification", standardize=False)
+
+
+def nearly_separated():
+    """The first column separates the classes but for row 0, so the fold that holds out that row diverges early."""
+    rng = np.random.default_rng(0)
+    y = (np.arange(2050) % 5 == 0) * 1
+    X = rng.standard_normal((len(y), 30))
+    X[:, 0] += 5 * y
+    X[0, 0] = np.sort(X[:50, 0][y[:50] == 0])[-3]
+    return X[:50], y[:50], X[50:], y[50:]
+
+
+@pytest.mark.filterwarnings("ignore:The best λ", "ignore:The score had not")
+@pytest.mark.parametrize(
+    "options",
+    [{"penalty": "scad"}, {"penalty": "mcp"}, {"penalty": "mcp", "standardize": False}, {"relax": True}],
+    ids=str,
+)
+def test_one_separated_fold_does_not_veto_the_useful_models(options):
+    X, y, X_new, y_new = nearly_separated()
+    found = tune(X, y, "exponential", **options)
+    assert np.mean(found.fit.classify(X_new) != y_new) < 0.03
+    assert found.separated_folds[found.lambdas == found.lam] > 0
+    assert np.isfinite(found.out_of_fold).all()
+
+
+@pytest.mark.filterwarnings("ignore:The best λ", "ignore:The score had not")
+def test_a_separated_fold_counts_with_its_last_finite_fit():
+    X, y, _, _ = nearly_separated()
+    grid = bregman_lars(X, y, "deviance").lambda_max * 0.95 ** np.arange(30)
+    found = tune(X, y, "deviance", "scad", cv=KFold(5), lambdas=grid)
+    scores, separated = np.zeros((2, len(found.lambdas)))
+    for train, test in KFold(5).split(X):
+        path = bregman_lars(X[train], y[train], "deviance", "scad", lambdas=grid)
+        fits = [path.at(max(lam, path.lambdas[-1])) for lam in found.lambdas]
+        scores += [metrics.log_loss(y[test], fit.predict(X[test])) / 5 for fit in fits]
+        separated += found.lambdas < path.lambdas[-1]
+    assert separated.any()
+    np.testing.assert_array_equal(found.separated_folds, separated)
+    assert "some folds separated" in found.plot(ax=Figure().subplots()).get_legend_handles_labels()[1]
+    np.testing.assert_allclose(found.scores, scores, rtol=1e-3)
+
+
+def test_where_all_rows_are_separated_the_grid_runs_up_to_the_divergence():
+    X, y, _, _ = nearly_separated()
+    path = bregman_lars(X[1:], y[1:], "exponential", "scad")
+    with pytest.warns(UserWarning, match="diverges.*'x0'"):
+        found = tune(X[1:], y[1:], "exponential", "scad")
+    assert found.lam == pytest.approx(path.lambdas[-1], rel=2e-3)
+    np.testing.assert_allclose(found.fit.coef, path.at(found.lam).coef, atol=1e-4)
+
+
+def test_a_model_that_separation_leaves_empty_is_warned_of():
+    X, y, _, _ = nearly_separated()
+    with pytest.warns(UserWarning, match="No penalized column was selected.*separates.*relax=False"):
+        assert not len(tune(X[1:], y[1:], "deviance", relax=True).fit.support)
+
+
+def test_a_backend_that_cannot_stream_its_results():
+    X, y = draw("gaussian")
+    with joblib.parallel_config("multiprocessing"):
+        found = tune(X, y, "gaussian", cv=2, n_jobs=1)
+    assert_same(found, tune(X, y, "gaussian", cv=2))
+
+
+def test_a_warning_points_to_a_script_whose_name_begins_like_the_package():
+    script = f"{lars_bregman.__path__[0]}_study.py"
+    X, y = draw("gaussian")
+    with pytest.warns(UserWarning, match="smallest") as caught:
+        exec(compile("tune(X, y, 'gaussian', lambdas=[1, 0.8])", script, "exec"), {"tune": tune, "X": X, "y": y})
+    assert caught[0].filename == script

@@ -6,12 +6,12 @@ from typing import Any, NoReturn
 import numpy as np
 from scipy import sparse
 
-from .._types import Floats, Indices
-from .labels import Labels
-from .matrix import Matrix, check_finite, is_out_of_core, row_blocks, submatrix
-from .messages import column_of_x
-from .schema import Schema
-from .vectors import Rows
+from lars_bregman._types import Floats, Indices
+from lars_bregman.inputs.labels import Labels
+from lars_bregman.inputs.matrix import Matrix, check_finite, is_out_of_core, row_blocks, submatrix
+from lars_bregman.inputs.messages import column_of_x
+from lars_bregman.inputs.schema import Schema
+from lars_bregman.inputs.vectors import Rows
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -59,6 +59,24 @@ class Dataset:
     @property
     def n_input_rows(self) -> int:
         return self.origin.n_input
+
+    @property
+    def is_zero_or_one(self) -> bool:
+        """Whether y holds nothing else, as labels do and proportions do not."""
+        return bool(((self.y == 0) | (self.y == 1)).all())
+
+    @property
+    def holds_response(self) -> bool:
+        """Whether X has a column with the name of y and its values, as when a whole frame is passed."""
+        names, response = self.schema.names or (), self.schema.response
+        if response not in names:
+            return False
+        x = submatrix(self.X, None, np.flatnonzero(self.schema.sources == names.index(response)))
+        if x.shape[1] != 1:
+            return False
+        x = (x.toarray() if sparse.issparse(x) else x).ravel()
+        codings = [self.y] if self.labels is None else [self.y, 1 - self.y, self.labels.decode(self.y == 1)]
+        return any(np.array_equal(x, coding) for coding in codings)
 
     def take(self, indices: Any) -> "Dataset":
         """Return some of the rows, given by position in this dataset or as a mask, with weights that sum to 1."""

@@ -1,17 +1,18 @@
 """Read the data arguments of fitting, validation and prediction."""
 
+from dataclasses import replace
 from typing import Any, Protocol
 
 import numpy as np
 
-from .._types import Floats, Indices
-from .columns import Coded, is_number_text, not_numbers_error
-from .dataset import Dataset
-from .features import learn_features
-from .labels import Labels, learn_labels
-from .schema import Schema
-from .tables import Table, read_table
-from .vectors import Rows, finite_floats, read_vector, read_weights, shared_index
+from lars_bregman._types import Floats, Indices
+from lars_bregman.inputs.columns import Coded, is_number_text, not_numbers_error
+from lars_bregman.inputs.dataset import Dataset
+from lars_bregman.inputs.features import learn_features
+from lars_bregman.inputs.labels import Labels, learn_labels
+from lars_bregman.inputs.schema import Schema
+from lars_bregman.inputs.tables import InputTable, read_table
+from lars_bregman.inputs.vectors import Rows, finite_floats, read_vector, read_weights, shared_index
 
 
 class ResponseRule(Protocol):
@@ -32,14 +33,17 @@ def read_training(
     """
     table = read_table(X)
     if not table.n_columns:
-        raise ValueError(f"X has no columns (shape {table.data.shape}). Give at least one.")
+        raise ValueError(
+            f"X has no columns (shape {table.data.shape}). Give at least one. A file that is read with the wrong "
+            "separator has only one column, which y then takes: check sep= in pandas."
+        )
     weights, rows = _weighted_rows(table, X, y, sample_weight, offset)
     schema, matrix, x_rows = learn_features(table, weights, rows.kept, categorical)
     column, name = read_vector(y, "y")
     column = rows.align(column, "y")
-    labels = None
+    schema, labels = replace(schema, response=name or schema.response), None
     if loss.is_binary:
-        response, labels = learn_labels(column, name or "y", rows.kept)
+        response, labels = learn_labels(column, rows.kept)
     elif isinstance(column, Coded) and len(column.levels) == 2 and not all(map(is_number_text, column.levels)):
         raise not_numbers_error(column, "y", rows.kept, ' For two classes, use a binary loss such as loss="logistic".')
     else:
@@ -65,7 +69,7 @@ def read_held_out(
     weights, rows = _weighted_rows(table, X, y, sample_weight, offset)
     matrix = schema.encode_table(table, columns, rows.kept)
     column = rows.read(y, "y")
-    response = finite_floats(column, "y", rows.kept) if labels is None else labels.encode_column(column, rows.kept)
+    response = finite_floats(column, "y", rows.kept) if labels is None else labels.encode(column, rows.kept)
     loss.check_response(response, rows=rows.kept)
     columns = None if columns is None else np.asarray(columns, dtype=np.intp)
     return Dataset(matrix, None, response, weights, _offset(offset, rows, needs_offset), schema, labels, rows, columns)
@@ -78,7 +82,7 @@ def read_offset(offset: Any, X: Any, n_rows: int, needs_offset: bool) -> Floats 
     return _offset(offset, Rows(n_rows), needs_offset)
 
 
-def _weighted_rows(table: Table, X: Any, y: Any, sample_weight: Any, offset: Any) -> tuple[Floats, Rows]:
+def _weighted_rows(table: InputTable, X: Any, y: Any, sample_weight: Any, offset: Any) -> tuple[Floats, Rows]:
     if not table.n_rows:
         raise ValueError(f"X has no rows (shape {table.data.shape}). Give at least one.")
     index = shared_index(X=X, y=y, sample_weight=sample_weight, offset=offset)
