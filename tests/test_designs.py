@@ -111,3 +111,12 @@ def test_path_is_independent_of_the_callers_arrays():
     before = path.at(lam).coef
     X[:], y[:] = 0, 0
     np.testing.assert_array_equal(path.at(lam).coef, before)
+
+
+@pytest.mark.parametrize("grid", [False, True])
+def test_single_precision_on_tall_indicators_keeps_the_tolerance(grid):
+    rng = np.random.default_rng(0)
+    X = 1.0 * (rng.random((20_000, 12)) < 0.1)  # equal values round alike, so that their errors add up
+    y, tol = rng.poisson(np.exp(X[:, 0] - 0.2 * X[:, 1])), 1e-6
+    lambdas = 0.2 * np.geomspace(1, 1e-3, 200) if grid else None
+    Judge(X, y, "poisson", tol=tol).check_points(bregman_lars(X, y, "poisson", lambdas=lambdas, tol=tol))

@@ -1,9 +1,10 @@
 """Properties of every path, on problems drawn by Hypothesis. `random_problems.py` runs many more."""
 
 import numpy as np
+import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
-from random_problems import TRAITS, check, fit_or_refusal, make_case
+from random_problems import TRAITS, check, draw_traits, fit_or_refusal, make_case
 
 SEEDS = st.integers(0, 2**32 - 1)
 QUICK = settings(max_examples=60, deadline=None, derandomize=True, database=None)
@@ -72,3 +73,14 @@ def test_weights_are_repeated_rows(seed, traits):
         case, case._replace(X=case.X[rows], y=case.y[rows], options=options | {"sample_weight": None})
     )
     assert_close(other.coefficients, path.coefficients)
+
+
+@pytest.mark.parametrize("seed", [4093, 4277, 6816, 15868, 18077, 18709])
+def test_problems_with_a_nearly_singular_hessian(seed):
+    check(seed, **draw_traits(seed))
+
+
+@pytest.mark.parametrize("seed", [8184, 15238, 15992])
+def test_a_flat_direction_does_not_make_the_path_crawl(seed):
+    path = make_case(seed, **draw_traits(seed)).fit()
+    assert len(path.curve.lambdas) < 1000

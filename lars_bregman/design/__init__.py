@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from lars_bregman.design.base import Block, Compressed, Design
+from lars_bregman.design.base import SINGLE_ERROR, Block, Compressed, Design
 from lars_bregman.design.dense import DenseDesign
 from lars_bregman.design.sparse import SparseDesign
 from lars_bregman.design.streamed import StreamedDesign
 from lars_bregman.inputs import Dataset, is_out_of_core
 
-__all__ = ["Block", "Compressed", "Design", "standardized"]
+__all__ = ["SINGLE_ERROR", "Block", "Compressed", "Design", "standardized"]
 
 
 @np.errstate(all="ignore")

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from lars_bregman._types import Floats, Indices
 from lars_bregman.inputs import Matrix
 
+SINGLE_ERROR = 4e-6  # of a product in single precision, relative to its factors' lengths, with a wide margin
 CONSTANT = 1e-13  # a spread below this share of the mean is rounding error
 
 
@@ -29,6 +30,10 @@ class Block(Protocol):
     @property
     def dense(self) -> Floats | None:
         """The columns as the rows of one array, if they are held so."""
+
+    @property
+    def single(self) -> NDArray[np.float32] | None:
+        """`dense` in single precision, if it is large enough to be bound by memory."""
 
     @property
     def entries(self) -> float:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from lars_bregman._compile import aligned, kernel
 from lars_bregman._types import Floats, Indices
-from lars_bregman.design.base import Design, center_and_spread
+from lars_bregman.design.base import SINGLE_ERROR, Design, center_and_spread
 from lars_bregman.design.panels import (
     PANEL,
     centered_products,
@@ -18,7 +18,7 @@ from lars_bregman.design.panels import (
     standardize_into,
 )
 
-SINGLE_ERROR = 4e-6  # of a product in single precision, relative to its factors' lengths, with a wide margin
+LARGE_BLOCK = 2**17  # entries, from which a copy in single precision pays
 
 
 class DenseDesign(Design):
@@ -78,6 +78,19 @@ class DenseBlock:
         self._design = design
         self._room = aligned(min(design.n_columns, 256, 2**24 // design.n_rows), design.n_rows)
         self.dense = self._room[:0]
+        self._single_room: NDArray[np.float32] = np.empty((0, design.n_rows), np.float32)
+        self._outdated = np.empty(0, np.intp)  # slots that `single` has yet to copy
+
+    @property
+    def single(self) -> NDArray[np.float32] | None:
+        if self.dense.size < LARGE_BLOCK:
+            return None
+        if len(self._single_room) < len(self.dense):
+            self._single_room, self._outdated = np.empty(self._room.shape, np.float32), np.arange(len(self.dense))
+        if len(self._outdated):
+            _copy_rows(self.dense, self._outdated, self._single_room)
+            self._outdated = self._outdated[:0]
+        return self._single_room[: len(self.dense)]
 
     @property
     def entries(self) -> float:
@@ -94,6 +107,7 @@ class DenseBlock:
             self._room[: len(self.dense)] = self.dense
         self.dense = self._room[:size]
         self._design.copy_columns(columns, slots, self.dense)
+        self._outdated = np.concatenate([self._outdated, slots])
 
     def combine(self, beta: Floats) -> Floats:
         return beta.dot(self.dense)
@@ -106,16 +120,17 @@ class DenseBlock:
         symmetric = (slots is None or 2 * len(slots) > size) and weights.min() >= 0
         wanted = slice(None) if slots is None else slots
         unit = np.abs(weights).max() or 1.0  # keeps any weights within single precision's range
-        factors = np.sqrt(weights / unit) if symmetric else weights / unit
+        single = self.single if rough else None
+        columns: NDArray[np.floating] = self.dense if single is None else single
+        factors = (np.sqrt(weights / unit) if symmetric else weights / unit).astype(columns.dtype)
         width = min(n_rows, max(2048, 2 * PANEL // max(1, size)))
         for start in range(0, n_rows, width):
-            rows = slice(start, min(start + width, n_rows))
+            rows = slice(start, start + width)
             if symmetric:  # a matrix times its own transpose takes half the work
-                part = np.empty((size, rows.stop - start), np.float32 if rough else float)
-                _scale_rows(self.dense, factors, start, part)
+                part = np.multiply(columns[:, rows], factors[rows], dtype=np.float32 if rough else float)
                 product = (part @ part.T)[wanted]
             else:
-                product = (self.dense[wanted, rows] * factors[rows]) @ self.dense[:, rows].T
+                product = (columns[wanted, rows] * factors[rows]) @ columns[:, rows].T
             if start:
                 out += np.multiply(product, unit, dtype=float)
             else:
@@ -123,7 +138,7 @@ class DenseBlock:
 
 
 @kernel
-def _scale_rows(block: Floats, factors: Floats, start: int, out: NDArray[np.floating]) -> None:
-    for i in range(len(out)):
-        for j in range(uint64(out.shape[1])):
-            out[i, j] = block[i, uint64(start) + j] * factors[uint64(start) + j]
+def _copy_rows(block: Floats, rows: Indices, out: NDArray[np.float32]) -> None:
+    for row in rows:
+        for i in range(uint64(block.shape[1])):
+            out[row, i] = block[row, i]

@@ -67,7 +67,7 @@ class SparseDesign(Design):
 class SparseBlock:
     """Slot j stands for row j of a sparse matrix, less `_means[j]`. The column of ones is an empty row less -1."""
 
-    dense = None
+    dense = single = None
 
     def __init__(self, design: SparseDesign) -> None:
         self._design = design

@@ -127,7 +127,7 @@ class Selection(NamedTuple):
 class StreamedBlock:
     """Each product is one pass over the parts, unless the columns come from a file and are few enough to hold."""
 
-    dense = None
+    dense = single = None
 
     def __init__(self, design: StreamedDesign) -> None:
         self._design = design

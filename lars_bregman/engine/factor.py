@@ -95,8 +95,11 @@ def append(model: Model, count: int, lam: float, sound: int) -> int:
             scale = abs(gram[slot, slot]) + abs(entry.ridge) + 1e-300
             pivot = gram[slot, slot] + entry.ridge - work[SOLVED + vector, -1]
             if sound >= 0:
+                doubt = (1e-8 + least) * scale
+                for i in range(tied if state[ROUGH] else 0):  # nearly dependent slots magnify the rounding
+                    doubt += 1e-6 * abs(gram[order[i], order[i]]) * work[SOLVED + vector, i] ** 2
                 if state[HEALTH] != INDEFINITE:
-                    state[HEALTH] = SINGULAR if pivot > -(1e-8 + least) * scale else INDEFINITE
+                    state[HEALTH] = SINGULAR if pivot > -doubt else INDEFINITE
                 entry.placed, pivot = DAMPED, 1e-4 * scale
             elif pivot > least * scale or (pivot > 0.5 * entry.ridge > 0.0 and not state[ROUGH]):
                 entry.placed = entry.piece

@@ -102,6 +102,7 @@ class Point(NamedTuple):
 
     `pieces` are those with which the path arrived. `bow` bounds how far a score curved on the way. `hopped` tells
     that the point was reached by going downhill and not along a curve, and `jumped` that this led far.
+    An `unfinished` point is part of the way down a jump, and no solution.
     """
 
     lam: float
@@ -111,3 +112,4 @@ class Point(NamedTuple):
     bow: float = 0.0
     hopped: bool = False
     jumped: bool = False
+    unfinished: bool = False

@@ -61,7 +61,6 @@ class Screen:
         """How many inactive columns to watch: more make each step dearer, and fewer call for more checks."""
         design, active = self._working.problem.design, len(self._working.active)
         usual = int(max(8 + design.n_columns**0.5, 800 / design.n_rows**0.5) + 0.1 * active)
-        usual *= 1 if self._working.problem.is_convex else 2  # a jump reaches far
         return usual + min(due, 4 * usual + active)
 
     def count_valid(self, points: list[Point]) -> int:

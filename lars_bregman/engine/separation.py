@@ -90,3 +90,12 @@ class Destination:
                 raise PathEnds(Reason.SEPARATED, columns)
             self._next_test = 0.25 * point.lam
         return ordinary
+
+    def explain_stall(self, point: Point) -> PathEnds:
+        """Why no point below this one was found: it is separation if that is far down and coefficients still grow."""
+        working = self._working
+        working.refresh(point.lam, point.beta, exact=True)
+        unpenalized = point.lam <= self._depth or not working.problem.penalty.is_convex  # or nearly so
+        if unpenalized and len(columns := growing_columns(working, *point[:3], working.active.copy())):
+            return PathEnds(Reason.SEPARATED, columns)
+        return PathEnds(Reason.STALLED)

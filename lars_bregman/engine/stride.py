@@ -20,17 +20,19 @@ class Stride:
         self._may_fold = not (self._convex or working.problem.is_linear)
         self._present = 0.0, 0.0  # λ and the tangent's squared length at the start of this step
         self._failed = self._refreshed = False  # in this step
-        self.start_over()
+        self._start_over()
 
-    def start_over(self) -> None:
+    def give_up(self) -> bool:
+        """Forget the steps that were tried. Returns whether they were stuck, as opposed to meeting the curve's end."""
+        stuck = self._setbacks >= MOST_SETBACKS
+        self._start_over()
+        return stuck
+
+    def _start_over(self) -> None:
         self._limit = np.inf
         self._setbacks = 0  # since the last event
         self._previous: tuple[float, float] | None = None  # as `_present`, for an earlier step on this segment
         self.eventless = True  # whether the last step ended without an event
-
-    @property
-    def is_stuck(self) -> bool:
-        return self._setbacks >= MOST_SETBACKS
 
     def begin(self, point: Point) -> None:
         self._failed, self._refreshed = False, self._working.is_fresh(point.beta, exact=self._convex)
@@ -41,7 +43,7 @@ class Stride:
     def longest(self, point: Point) -> float:
         """The largest fall in λ to try, or 0 if no step is worth trying."""
         longest = min(self._limit, self._distance_to_fold(point)) if self._may_fold else self._limit
-        return 0.0 if longest < SHORTEST * point.lam or self.is_stuck else longest
+        return 0.0 if longest < SHORTEST * point.lam or self._setbacks >= MOST_SETBACKS else longest
 
     def succeed(self) -> None:
         self.eventless = self._working.model.state[TARGET] == NO_EVENT

@@ -41,25 +41,28 @@ def trace(null: Start, lambdas: Floats | float, max_features: int, report: Calla
 def _run(follower: Homotopy | GridWalk, start: Start, recorder: Recorder) -> NoReturn:
     """Record stretch after stretch, until the path ends."""
     point, screen = start.point, Screen(start.working, Scores(start.point.lam, start.scores))
+    in_a_jump = False  # one that missed some columns goes on with them, from where it had come to
     while True:
         point, horizon = screen.choose(point, follower.next_lambda(point))
-        points, ending = _follow(follower, point, horizon, screen.watches_all, recorder.report)
+        points, ending = _follow(follower, point._replace(unfinished=in_a_jump), horizon, screen, recorder)
         valid = screen.count_valid(points)
         recorder.add(points[:valid], start.working.columns)
         if ending and valid == len(points):
             raise PathEnds(ending.reason, ending.columns)
-        point = points[valid - 1] if valid else point
+        in_a_jump = valid == len(points) - 1 and points[-1].jumped
+        point = points[valid] if in_a_jump else points[valid - 1] if valid else point
 
 
 def _follow(
-    follower: Homotopy | GridWalk, point: Point, horizon: float, endless: bool, report: Callable[[float], None]
+    follower: Homotopy | GridWalk, point: Point, horizon: float, screen: Screen, recorder: Recorder
 ) -> tuple[list[Point], PathEnds | None]:
     points: list[Point] = []
+    endless = screen.watches_all
     try:
         while not points or endless or (follower.next_lambda(point) > horizon and len(points) < LONGEST_STRETCH):
             points += follower.advance(point, horizon)
             point = points[-1]
-            report(point.lam)
+            recorder.report(point.lam)
             if point.jumped and not endless:  # every score has moved, so screening must begin anew
                 break
     except PathEnds as ending:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from lars_bregman._compile import kernel
 from lars_bregman._types import Floats, Indices
+from lars_bregman.design.dense import LARGE_BLOCK
 from lars_bregman.engine.conditions import locate
 from lars_bregman.engine.factor import synchronize
 from lars_bregman.engine.inline import MOST_ENTRIES, MOST_ROWS, NOT_INLINE, compiled, evaluate
@@ -25,6 +26,7 @@ from lars_bregman.engine.model import (
     allocate,
     enlarged,
 )
+from lars_bregman.engine.nearby import Anchor
 from lars_bregman.engine.problem import Point, Problem
 from lars_bregman.engine.quadratic import hessian_times
 from lars_bregman.engine.stopping import PathEnds, Reason
@@ -51,6 +53,7 @@ class WorkingSet:
         self._refreshed_at: Floats | None = None
         self._curvatures = self.rows.curvatures(0.0) if self._quadratic else np.empty(0)
         self._new_slots = np.empty(0, np.intp)
+        self._anchor: Anchor | None = None
         self._ill_conditioned = False
         self._debt = self._affordable = 0.0
         self._fewest = np.inf
@@ -75,7 +78,7 @@ class WorkingSet:
         size = max(self.size, int(slots.max(initial=-1)) + 1)
         if size > len(self.model.order):
             self.model = enlarged(self.model, self.size, min(2 * size, self.problem.design.n_columns))
-        self.size, self._new_slots = size, slots
+        self.size, self._new_slots, self._anchor = size, slots, None
         self._view_slots()
         self.columns[slots], self.pieces[slots] = columns, self.problem.penalty.zero
         self.model.pieces[slots] = self.problem.penalty.pieces(columns)
@@ -112,14 +115,27 @@ class WorkingSet:
     def point(self, lam: float, beta: Floats, gradient: Floats, bow: float = 0.0) -> Point:
         return Point(lam, beta, gradient, self.pieces.copy(), bow)
 
-    def gradient(self, beta: Floats) -> Floats:
+    def gradient(self, beta: Floats, tolerance: float = 0.0) -> Floats:
+        """The gradient on the slots, with an error well within `tolerance`."""
         if self.inline[0]:
             gradient = np.empty(self.size)
             evaluate(self.inline, self.model.listed, beta, gradient)
             return gradient
         if self._quadratic and self.size * self.model.state[SIZE] < 2 * self.block.entries:
             return hessian_times(self.model, beta) + self._gradient_at_zero
-        return self.block.project(self.rows.scores(self.block.combine(beta)))
+        single = self.block.single if tolerance else None
+        if single is None or self._anchor is None:
+            return self._anchored_gradient(beta)
+        nearby = self._anchor.gradient_at(beta, self.rows, single, tolerance)
+        return self._anchored_gradient(beta) if nearby is None else nearby
+
+    def _anchored_gradient(self, beta: Floats) -> Floats:
+        fitted = self.block.combine(beta)
+        if self.block.entries < LARGE_BLOCK:
+            return self.block.project(self.rows.scores(fitted))
+        scores, curvature = self.rows.scores(fitted.copy()), np.abs(self.hessian.diagonal()).max()
+        self._anchor = Anchor(beta.copy(), fitted, scores, self.block.project(scores), curvature)
+        return self._anchor.gradient.copy()
 
     def all_scores(self, beta: Floats) -> Floats:
         """The gradient for every column of the design, watched or not."""
