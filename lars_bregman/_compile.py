@@ -12,7 +12,8 @@ from lars_bregman._types import Floats
 
 Function = TypeVar("Function", bound=Callable[..., object])
 
-_OPTIONS = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy", "no_cfunc_wrapper": True}
+# Kernels allocate nothing, which spares them numba's runtime and its counting of references.
+_OPTIONS = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy", "nogil": True, "_nrt": False}
 
 
 def _can_cache() -> bool:
@@ -33,12 +34,12 @@ _EDITION = f"{zlib.crc32(b''.join(source.read_bytes() for source in _SOURCES)):0
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls."""
     function.__qualname__ += f"_{_EDITION}"
-    return cast(Function, numba.njit(cache=CACHE, nogil=True, **_OPTIONS)(function))
+    return cast(Function, numba.njit(cache=CACHE, no_cfunc_wrapper=True, **_OPTIONS)(function))
 
 
 def subroutine(function: Function) -> Function:
     """Compile a function that only kernels call. Leaving out its Python wrapper shortens the first run."""
-    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+    return cast(Function, numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function))
 
 
 def aligned(rows: int, width: int, make: Callable[[int], Floats] = np.empty) -> Floats:

@@ -1,6 +1,6 @@
 """Anderson acceleration, which makes up for a stale Hessian with what earlier iterates have shown."""
 
-from numba import uint64
+from numba import int64, uint64
 
 from lars_bregman._compile import subroutine
 from lars_bregman._types import Floats, Indices
@@ -48,7 +48,7 @@ def accelerate(work: Floats, state: Indices, beta: Floats, update: Floats, lam: 
         for j in range(uint64(m + 1)):
             work[new + part, j] *= fresh**-0.5
     for row in range(PAIRS, new + 2, 2):
-        share = _dot(work, row, LAST_STEP, m)
+        share = _dot(work, row, int64(LAST_STEP), m)
         for j in range(uint64(m)):
             update[j] -= share * work[row + 1, j]
         lam -= share * work[row + 1, m]

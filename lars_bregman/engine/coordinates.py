@@ -32,28 +32,26 @@ def _residual(term: np.record, lam: float, value: float, gradient: float) -> flo
 
 
 @kernel
-def extrapolate(terms: Terms, beta: Floats, trend: Floats, fall: float) -> Floats:
-    """Follow the trend, but not past 0 or a bound."""
-    ahead = np.empty(len(beta))
+def extrapolate(terms: Terms, beta: Floats, trend: Floats, fall: float) -> None:
+    """Move `beta` along its trend, but not past 0 or a bound."""
     for j in range(len(beta)):
         value = min(max(beta[j] + fall * trend[j], terms[j].lower), terms[j].upper)
-        ahead[j] = value if value * beta[j] > 0.0 else 0.0
-    return ahead
+        beta[j] = value if value * beta[j] > 0.0 else 0.0
 
 
 @kernel
-def combine(columns: Compressed, beta: Floats, n_rows: int) -> Floats:
-    """Zβ."""
+def combine(columns: Compressed, beta: Floats, fitted: Floats) -> None:
+    """Set `fitted` to Zβ."""
     starts, rows, values, means = columns
     constant = beta[-1]
     for j in range(uint64(len(means))):
         constant -= means[j] * beta[j]
-    fitted = np.full(n_rows, constant)
+    for i in range(uint64(len(fitted))):
+        fitted[i] = constant
     for j in range(len(means)):
         if beta[j] != 0.0:
             for k in range(uint64(starts[j]), uint64(starts[j + 1])):
                 fitted[rows[k]] += beta[j] * values[k]
-    return fitted
 
 
 @kernel
@@ -79,6 +77,7 @@ def sweep(
     scores: Floats,
     curvatures: Floats,
     listed: Indices,
+    scratch: tuple[Floats, Floats, Indices],
     budget: float,
 ) -> float:
     """Minimize the local quadratic plus the penalty over the listed coefficients. Returns what is left of `budget`.
@@ -88,7 +87,7 @@ def sweep(
     """
     starts, rows, values, means = columns
     per_curvature = 1.0 / curvatures.sum() if terms[-1].upper > 0.0 else 0.0
-    sums, diagonal = np.empty(len(listed)), np.empty(len(listed))
+    sums, diagonal, moving = scratch
     for i, j in enumerate(listed):
         first = second = 0.0
         for k in range(uint64(starts[j]), uint64(starts[j + 1])):
@@ -96,7 +95,7 @@ def sweep(
             second += values[k] * values[k] * curvatures[rows[k]]
         sums[i], diagonal[i] = first, second - first * first * per_curvature
     shift = -scores.sum() * per_curvature
-    moving, count = np.arange(len(listed)), 0
+    count = 0
     while budget > 0.0:
         whole = count == 0
         visits, count, worst = len(listed) if whole else count, 0, 0.0

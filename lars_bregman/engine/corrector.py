@@ -60,7 +60,7 @@ def _error(model: Model, lam: float, tolerance: float, beta: Floats, gradient: F
 @subroutine
 def _correct_slacks(model: Model, m: int, error: float) -> None:
     """Take the Newton step back to the path into SLACK, leaving out scores too far from a limit for it to matter."""
-    work, count = model.work, 0
+    work, count = model.work, int64(0)
     solve(model, m)
     for j in range(m):
         work[CHANGE, j], model.listed[count] = 0.0, j
@@ -120,7 +120,7 @@ def correct(
     update = work[PREDICTED, :m]
     while True:
         tolerance = tolerance_rate * lam if tolerance_rate * lam > tolerance_floor else tolerance_floor
-        slacks(work, lam, beta, gradient, SLACK)
+        slacks(work, lam, beta, gradient, int64(SLACK))
         if turn:
             error = _error(model, lam, tolerance, beta, gradient)
             if error < tolerance:

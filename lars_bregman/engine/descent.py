@@ -37,7 +37,7 @@ def _admit(model: Model, m: int, lam: float, worst: float, tolerance: float, bud
     """
     _, _, _, listed, slots, pieces, state, work = model
     least = 0.1 * worst if 0.1 * worst > 0.25 * tolerance else 0.25 * tolerance
-    count = 0
+    count = int64(0)
     for j in range(m):
         if abs(work[RESIDUAL, j]) > least and pieces[j, slots[j].piece].pinned:
             place, count = count, count + 1
@@ -110,16 +110,23 @@ def _move(model: Model, lam: float, radius: float, beta: Floats, gradient: Float
 
 @kernel
 def descend(
-    model: Model, lam: float, tolerance: float, beta: Floats, gradient: Floats, ahead: float, radius: float
-) -> Floats:
-    """The coefficients that minimize the local quadratic, which has `gradient` at `beta`, plus the penalty.
+    model: Model,
+    lam: float,
+    tolerance: float,
+    beta: Floats,
+    gradient: Floats,
+    ahead: float,
+    radius: float,
+    update: Floats,
+) -> None:
+    """Set `update` to the minimum of the local quadratic, which has `gradient` at `beta`, plus the penalty.
 
     It expects the quadratic to err as in the last step, over a step of length `ahead`.
     The search goes downhill all the way, and gives up once it has travelled `radius`.
     """
     _, _, _, _, slots, pieces, state, work = model
     m = len(beta)
-    update, predicted = np.empty(m), work[PREDICTED, :m]
+    predicted = work[PREDICTED, :m]
     for j in range(m):
         update[j], predicted[j] = beta[j], gradient[j] + ahead * work[DEFECT, j]
     changed = locate(model, lam, beta)
@@ -152,14 +159,13 @@ def descend(
     if ahead != 0.0:  # this was no plain iterate
         state[REMEMBERED] = 0
     if state[REMEMBERED] <= 1:
-        return update
+        return
     for j in range(m):
         piece = pieces[j, slots[j].piece]
         if not piece.pinned and not limit(piece, -1.0, lam) <= update[j] <= limit(piece, 1.0, lam):
             for i in range(m):
                 update[i] = work[LAST_UPDATE, i]
             break
-    return update
 
 
 @kernel

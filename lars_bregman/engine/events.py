@@ -1,5 +1,7 @@
 """Kernels at a knot: the least-angle direction, and the events that are due."""
 
+from numba import int64
+
 from lars_bregman._compile import kernel, subroutine
 from lars_bregman._types import Floats
 from lars_bregman.engine.conditions import describe_limits, limit, slacks
@@ -51,7 +53,7 @@ def _find_tangent(model: Model, beta: Floats) -> None:
 def _due_event(model: Model, lam: float, tolerance: float, beta: Floats, gradient: Floats) -> int:
     """The event of the lowest column that is at a limit and would pass it. Taking them in this order ends ties."""
     _, _, _, _, slots, pieces, _, work = model
-    slacks(work, lam, beta, gradient, SLACK)
+    slacks(work, lam, beta, gradient, int64(SLACK))
     due = NO_EVENT
     for side in range(2):
         for j in range(len(beta)):

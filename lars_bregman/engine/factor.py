@@ -56,11 +56,11 @@ def _clear(work: Floats, vector: int, size: int) -> None:
 def solve(model: Model, m: int) -> None:
     """Set STEP to the move that cancels RESIDUAL on the active set."""
     _, inverse, order, _, _, _, state, work = model
-    size, zero = state[SIZE], int64(0)
-    _clear(work, zero, size)
+    size = state[SIZE]
+    _clear(work, int64(0), size)
     for i in range(size):
         work[PACKED, i] = -work[RESIDUAL, uint64(order[i])]
-    _apply(inverse, zero, size, work, zero, zero + 1)
+    _apply(inverse, int64(0), size, work, int64(0), int64(1))
     for j in range(uint64(m)):
         work[STEP, j] = 0.0
     for i in range(size):
@@ -77,14 +77,14 @@ def append(model: Model, count: int, lam: float, sound: int) -> int:
     """
     gram, inverse, order, listed, slots, pieces, state, work = model
     least = 1e-4 if state[ROUGH] else 1e-12  # the share of the diagonal below which a pivot may be rounding error
-    before, zero = state[SIZE], int64(0)
+    before = state[SIZE]
     for first in range(0, count, BATCH):  # a batch shares one pass over the rows that are there already
         batch, shared = min(BATCH, count - first), state[SIZE] if sound < 0 else sound
         for vector in range(batch):
             _clear(work, vector, state[SIZE] + batch)
             for i in range(shared):
                 work[PACKED + vector, i] = gram[listed[first + vector], uint64(order[i])]
-        _apply(inverse, zero, shared, work, zero, batch)
+        _apply(inverse, int64(0), shared, work, int64(0), batch)
         for vector in range(batch):
             slot, size = listed[first + vector], state[SIZE]
             entry, tied = slots[slot], size if sound < 0 else sound
@@ -142,7 +142,7 @@ def synchronize(model: Model, m: int, lam: float) -> int:
             entry.placed = ABSENT
     state[HEALTH], sound = POSITIVE, int64(-1)
     while True:  # slots without a positive pivot go last
-        count = 0
+        count = int64(0)
         for slot in range(m):
             if slots[slot].placed == ABSENT and not pieces[slot, slots[slot].piece].pinned:
                 listed[count] = slot

@@ -8,7 +8,7 @@ from lars_bregman._types import Floats, Indices
 from lars_bregman.engine.conditions import residuals
 from lars_bregman.engine.descent import descend
 from lars_bregman.engine.inline import Inline, evaluate
-from lars_bregman.engine.model import HEALTH, POSITIVE, REMEMBERED, Model
+from lars_bregman.engine.model import HEALTH, POSITIVE, REMEMBERED, TANGENT, Model
 from lars_bregman.engine.quadratic import learn_defect
 
 QUICK = 0.5  # each iteration must shrink the error by this factor
@@ -29,14 +29,14 @@ def glide(
     Row 0 of `solutions` holds the starting coefficients and gradient, and the others receive the results. Returns how
     many were solved before trouble, or before the iterations beyond the fewest had used up `allowance`.
     """
-    fewest = np.inf
+    fewest, trial = np.inf, model.work[TANGENT, : pieces.shape[1]]
     for i in range(len(steps)):
         lam, tolerance, length, ahead = steps[i, 0], steps[i, 1], steps[i, 2], steps[i, 3]
         start, end = (lam, solutions[i, 0], solutions[i, 1]), (lam, solutions[i + 1, 0], solutions[i + 1, 1])
         _, beta, gradient = start
         model.state[REMEMBERED], iterations[i], error = 0, 0, np.inf
         while error > tolerance:
-            trial = descend(model, lam, tolerance, beta, gradient, 0.0 if iterations[i] else ahead, np.inf)
+            descend(model, lam, tolerance, beta, gradient, 0.0 if iterations[i] else ahead, np.inf, trial)
             _, beta, gradient = end
             for j in range(len(beta)):
                 beta[j], pieces[i, j] = trial[j], model.slots[j].piece

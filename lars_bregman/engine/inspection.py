@@ -1,6 +1,7 @@
 """Look for events that begin and end inside one step."""
 
 import numpy as np
+from numba import int64
 
 from lars_bregman._compile import kernel
 from lars_bregman.engine.conditions import slacks
@@ -17,8 +18,8 @@ def inspect_step(model: Model, tolerance: float, start: Solution, end: Solution)
     """
     work = model.work
     m, fall = len(start[1]), start[0] - end[0]
-    slacks(work, start[0], start[1], start[2], OLD_SLACK)
-    slacks(work, end[0], end[1], end[2], SLACK)
+    slacks(work, start[0], start[1], start[2], int64(OLD_SLACK))
+    slacks(work, end[0], end[1], end[2], int64(SLACK))
     strayed = moved = largest = free_squares = pinned_squares = 0.0
     n_free = model.state[SIZE]
     for j in range(m):

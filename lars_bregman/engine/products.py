@@ -3,7 +3,7 @@
 Inner loops count with unsigned integers, which spares them the test for negative indices and lets them vectorize.
 """
 
-from numba import uint64
+from numba import int64, uint64
 
 from lars_bregman._compile import subroutine
 from lars_bregman._types import Floats, Indices
@@ -45,7 +45,7 @@ def add_four(matrix: Floats, rows: Four, weights: Weights, length: int, vectors:
 @subroutine
 def combine(matrix: Floats, weights: Floats, listed: Indices, length: int, vectors: Floats, vector: int) -> None:
     """Set a vector to the weighted sum of the rows, reading only those whose weight is not 0. `listed` is scratch."""
-    count = 0
+    count = int64(0)
     for row in range(len(weights)):
         listed[count] = row
         count += weights[row] != 0.0

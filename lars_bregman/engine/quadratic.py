@@ -41,7 +41,7 @@ def newton(model: Model, m: int) -> None:
     if 2 * state[SIZE] < m or state[HEALTH] != POSITIVE:
         find_change(model, m)
         return
-    count = 0
+    count = int64(0)
     for j in range(m):
         work[CHANGE, j] = -work[RESIDUAL, j] - slots[j].ridge * work[STEP, j]
         listed[count] = j
@@ -50,12 +50,13 @@ def newton(model: Model, m: int) -> None:
 
 
 @kernel
-def hessian_times(model: Model, beta: Floats) -> Floats:
-    """The product as a view of CHANGE. It reads only the rows where `beta` is not 0."""
+def add_hessian_times(model: Model, beta: Floats, gradient: Floats) -> None:
+    """Add the product to `gradient`. It reads only the rows where `beta` is not 0."""
     for j in range(len(beta)):
         model.work[STEP, j] = beta[j]
     find_change(model, len(beta))
-    return model.work[CHANGE, : len(beta)]
+    for j in range(len(beta)):
+        gradient[j] += model.work[CHANGE, j]
 
 
 @kernel

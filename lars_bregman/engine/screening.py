@@ -41,7 +41,8 @@ class Screen:
         working = self._working
         working.pieces[:] = anchor.pieces
         working.synchronize(anchor.lam)
-        distance = _distance_to_entry(*self._latest, *(self._other or self._latest), *self._levels)
+        distance = np.empty(len(self._latest.values))
+        _distance_to_entry(*self._latest, *(self._other or self._latest), *self._levels, distance)
         kept = anchor.pieces != working.problem.penalty.zero
         if anchor.lam == self._last_anchor:  # evicting nothing until the path moves on guarantees that it does
             kept[:] = True
@@ -105,9 +106,10 @@ def _nearest(distance: Floats, count: int) -> tuple[Mask, float]:
 
 
 @kernel
-def _distance_to_entry(lam: float, scores: Floats, other_lam: float, other: Floats, down: Floats, up: Floats) -> Floats:
+def _distance_to_entry(
+    lam: float, scores: Floats, other_lam: float, other: Floats, down: Floats, up: Floats, distance: Floats
+) -> None:
     """A cautious fall in λ before each column enters, from its slack and the trend of its score."""
-    distance = np.empty(len(scores))
     per_fall = 1.0 / (other_lam - lam) if other_lam != lam else 0.0
     for j in range(len(scores)):
         trend = (scores[j] - other[j]) * per_fall
@@ -116,7 +118,6 @@ def _distance_to_entry(lam: float, scores: Floats, other_lam: float, other: Floa
         to_up = (lam * up[j] + scores[j]) / ((rising if rising > 0.0 else 0.0) + DOUBT * up[j])
         to_down, to_up = to_down if down[j] < np.inf else np.inf, to_up if up[j] < np.inf else np.inf
         distance[j] = -np.inf if down[j] == 0.0 or up[j] == 0.0 else to_down if to_down < to_up else to_up
-    return distance
 
 
 @kernel

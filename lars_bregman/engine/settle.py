@@ -70,7 +70,8 @@ class _Search:
         working, lam, failure = self._working, self._lam, Reason.STALLED
         working.model.state[REMEMBERED] = 0
         for iteration in range(1, MOST_ITERATIONS):
-            trial = descend(working.model, lam, tolerance, self.beta, self.gradient, ahead, self._radius)
+            trial = np.empty(working.size)
+            descend(working.model, lam, tolerance, self.beta, self.gradient, ahead, self._radius, trial)
             gradient = working.gradient(trial, tolerance)
             error, lower = assess(working.model, lam, self.beta, self.gradient, trial, gradient)
             guessed, ahead, self._exact = ahead != 0, 0.0, iteration > ROUGH_ITERATIONS

@@ -54,6 +54,7 @@ class _Descent:
         for name, values in fields.items():
             self._terms[name][usable] = values[usable]
         self._entry = np.where(usable & (penalty.has_ridge | ~_repeats(problem)), penalty.levels, np.inf)[:-1]
+        self._scratch = np.empty(len(usable)), np.empty(len(usable)), np.empty(len(usable), np.intp)
         self._curvatures = problem.rows.curvatures(0.0)
 
     def solve(self, lam: float) -> bool:
@@ -61,13 +62,14 @@ class _Descent:
         rows, gradient, tolerance = self._problem.rows, self._gradient, self._problem.tolerance.at(lam)
         given = self._columns, self._terms, lam
         fall, curved = self.lam - lam, not rows.loss.is_quadratic
-        beta = extrapolate(self._terms, self._beta, self._trend, min(fall, 2 * self._last_fall))
+        beta, fitted = self._beta.copy(), np.empty(len(rows.y))
+        extrapolate(self._terms, beta, self._trend, min(fall, 2 * self._last_fall))
         watched = (beta[:-1] != 0) | (np.abs(gradient[:-1]) >= (lam - fall) * self._entry)  # the strong rule
         listed = watched.nonzero()[0]
         budget = len(listed) * (len(listed) + 1000.0)  # in visits to a column
         error, last_error = 3 * fall * self._problem.penalty.lightest_level, np.inf
         for turn in range(MOST_ROUNDS):
-            fitted = combine(self._columns, beta, len(rows.y))
+            combine(self._columns, beta, fitted)
             if curved and turn != 1:
                 self._curvatures = rows.curvatures(fitted)
             scores = rows.scores(fitted)
@@ -83,7 +85,7 @@ class _Descent:
                     break
                 last_error = error if error > tolerance else np.inf
             aim = max(tolerance, curved * 0.03 * error)  # a quadratic that will be replaced needs no close solution
-            budget = sweep(*given, aim, beta, scores, self._curvatures, listed, budget)
+            budget = sweep(*given, aim, beta, scores, self._curvatures, listed, self._scratch, budget)
         return False
 
     def record(self, recorder: Recorder, max_features: int) -> None:

@@ -28,7 +28,7 @@ from lars_bregman.engine.model import (
 )
 from lars_bregman.engine.nearby import Anchor
 from lars_bregman.engine.problem import Point, Problem
-from lars_bregman.engine.quadratic import hessian_times
+from lars_bregman.engine.quadratic import add_hessian_times
 from lars_bregman.engine.stopping import PathEnds, Reason
 
 CALL_COST = 8e4  # the interpreter's share of an iteration, in matrix entries that could be read meanwhile
@@ -122,7 +122,9 @@ class WorkingSet:
             evaluate(self.inline, self.model.listed, beta, gradient)
             return gradient
         if self._quadratic and self.size * self.model.state[SIZE] < 2 * self.block.entries:
-            return hessian_times(self.model, beta) + self._gradient_at_zero
+            gradient = self._gradient_at_zero.copy()
+            add_hessian_times(self.model, beta, gradient)
+            return gradient
         single = self.block.single if tolerance else None
         if single is None or self._anchor is None:
             return self._anchored_gradient(beta)
