@@ -117,7 +117,7 @@ class DenseBlock:
 
     def gram(self, weights: Floats, slots: Indices | None, rough: bool, out: Floats) -> None:
         size, n_rows = self.dense.shape
-        symmetric = (slots is None or 2 * len(slots) > size) and weights.min() >= 0
+        symmetric = slots is None and weights.min() >= 0
         wanted = slice(None) if slots is None else slots
         unit = np.abs(weights).max() or 1.0  # keeps any weights within single precision's range
         single = self.single if rough else None
@@ -128,7 +128,7 @@ class DenseBlock:
             rows = slice(start, start + width)
             if symmetric:  # a matrix times its own transpose takes half the work
                 part = np.multiply(columns[:, rows], factors[rows], dtype=np.float32 if rough else float)
-                product = (part @ part.T)[wanted]
+                product = part @ part.T
             else:
                 product = (columns[wanted, rows] * factors[rows]) @ columns[:, rows].T
             if start:

@@ -40,12 +40,13 @@ def glide(
             _, beta, gradient = end
             for j in range(len(beta)):
                 beta[j], pieces[i, j] = trial[j], model.slots[j].piece
-            evaluate(inline, model.listed, beta, gradient)
+            evaluate(model, inline, beta, gradient)
             free, pinned = residuals(model, lam, beta, gradient)
             if not free + pinned < QUICK * error or model.state[HEALTH] != POSITIVE:
                 return i
             error, iterations[i] = free if free > pinned else pinned, iterations[i] + 1
-        learn_defect(model, length, start, end, 1.0)
+        if length:
+            learn_defect(model, length, start, end, 1.0)
         fewest = iterations[i] if iterations[i] < fewest else fewest
         allowance -= iterations[i] - fewest
         if allowance < 0:

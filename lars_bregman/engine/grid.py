@@ -32,8 +32,10 @@ class GridWalk:
         lengths = np.append(np.inf, np.log(lambdas[:-1] / lambdas[1:]))
         tolerance = working.problem.tolerance
         tolerances = np.maximum(tolerance.rate * lambdas, tolerance.floor)
-        ahead = np.minimum(lengths, FARTHEST_AHEAD * np.roll(lengths, 1))
-        self._steps = np.column_stack([lambdas, tolerances, lengths, ahead])
+        self._steps = np.zeros((len(lambdas), 4))
+        self._steps[:, 0], self._steps[:, 1] = lambdas, tolerances
+        if not working.rows.loss.is_quadratic:  # or else the Hessian misses nothing
+            self._steps[:, 2], self._steps[1:, 3] = lengths, np.minimum(lengths[1:], FARTHEST_AHEAD * lengths[:-1])
         # For each λ, the first from it on that is too far below the one before to be reached without waypoints.
         gaps = np.append(np.flatnonzero(lengths > -math.log(1 - self._reach)), len(lambdas))
         self._next_gap = gaps[gaps.searchsorted(np.arange(len(lambdas)))]
@@ -60,7 +62,8 @@ class GridWalk:
         first = len(self._rising) - bisect_left(self._rising, point.lam)
         if first == 0 or self._steps[first - 1, 0] != point.lam:
             return []
-        last = min(len(self._rising) - bisect_right(self._rising, horizon), self._next_gap[first], first + 32)
+        most = 1 + 2**22 // (size + 180) ** 2  # few enough that an interrupt is soon noticed
+        last = min(len(self._rising) - bisect_right(self._rising, horizon), self._next_gap[first], first + most)
         if last <= first:
             return []
         steps = self._steps[first:last]

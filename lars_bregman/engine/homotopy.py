@@ -75,8 +75,8 @@ class Homotopy:
                 working.require_at_most(self._max_features, working.pieces - working.problem.penalty.zero)
             if outcome != NEEDS_EXACT_HESSIAN:
                 return outcome == PASSED
-            suspect = working.model.state[HEALTH] == INDEFINITE  # single precision is enough to confirm that
-            if (suspect and working.is_fresh(beta)) or working.refresh(lam, beta, exact=not suspect) == INDEFINITE:
+            # Going downhill is right whether or not a stale Hessian is to be believed.
+            if working.model.state[HEALTH] == INDEFINITE or working.refresh(lam, beta, exact=True) == INDEFINITE:
                 return False
 
     def _correct_onto_next_event(self, start: Point, floor: float) -> Solution | None:

@@ -1,4 +1,7 @@
-"""The gradient on a small dense working set, in one kernel. On such data, calls to NumPy cost more than their work."""
+"""The gradient without leaving compiled code: from the Hessian of a quadratic loss, or on a small dense working set.
+
+On small data, calls to NumPy cost more than their work.
+"""
 
 from collections.abc import Callable
 from functools import cache
@@ -10,13 +13,16 @@ from numba import int64, uint64
 from numba.extending import intrinsic
 
 from lars_bregman._compile import CACHE, kernel
-from lars_bregman._types import Floats, Indices
+from lars_bregman._types import Floats
+from lars_bregman.engine.model import CHANGE, Model
 from lars_bregman.engine.products import combine, project
 
-# The address of the loss's derivative, or 0; the columns; and the rows y, weights, base and a scratch row.
+# The address of the loss's derivative; the columns; and the rows y, weights, base and a scratch row.
 # The derivative is passed by address because a function as an argument would defeat the disk cache.
+# With QUADRATIC for an address, the only row is the gradient at 0.
 Inline = tuple[int, Floats, Floats]
 NOT_INLINE: Inline = (0, np.empty((0, 0)), np.empty((0, 0)))
+QUADRATIC = 1
 MOST_ROWS, MOST_ENTRIES = 1000, 2**17
 _DERIVATIVE = numba.float64(numba.float64, numba.float64)
 
@@ -36,9 +42,14 @@ def _call(typing_context: Any, address: Any, y: Any, eta: Any) -> Any:
 
 
 @kernel
-def evaluate(inline: Inline, listed: Indices, beta: Floats, gradient: Floats) -> None:
+def evaluate(model: Model, inline: Inline, beta: Floats, gradient: Floats) -> None:
     address, columns, rows = inline
-    m, n = columns.shape
+    listed, (m, n) = model.listed, columns.shape
+    if address == QUADRATIC:
+        combine(model.gram, beta, listed, len(beta), model.work, int64(CHANGE))
+        for j in range(uint64(len(beta))):
+            gradient[j] = rows[0, j] + model.work[CHANGE, j]
+        return
     combine(columns, beta, listed, n, rows, int64(3))
     for i in range(uint64(n)):
         rows[3, i] = rows[1, i] * _call(address, rows[0, i], rows[2, i] + rows[3, i])

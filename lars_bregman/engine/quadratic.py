@@ -50,16 +50,6 @@ def newton(model: Model, m: int) -> None:
 
 
 @kernel
-def add_hessian_times(model: Model, beta: Floats, gradient: Floats) -> None:
-    """Add the product to `gradient`. It reads only the rows where `beta` is not 0."""
-    for j in range(len(beta)):
-        model.work[STEP, j] = beta[j]
-    find_change(model, len(beta))
-    for j in range(len(beta)):
-        gradient[j] += model.work[CHANGE, j]
-
-
-@kernel
 def learn_defect(model: Model, length: float, start: Solution, end: Solution, growth: float) -> None:
     """Set DEFECT from a step of this length between two points, plus `growth` times its change since the last step."""
     work, m = model.work, len(start[1])

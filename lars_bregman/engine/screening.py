@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from lars_bregman._compile import kernel
 from lars_bregman._types import Floats, Mask
+from lars_bregman.engine.null import Start
 from lars_bregman.engine.problem import Point
 from lars_bregman.engine.working_set import WorkingSet
 
@@ -22,15 +23,17 @@ class Scores(NamedTuple):
 
 
 class Screen:
-    def __init__(self, working: WorkingSet, start: Scores) -> None:
-        self._working = working
-        self._latest = start
+    def __init__(self, start: Start, last: float, max_features: int) -> None:
+        self._working = working = start.working
+        self._latest = Scores(start.point.lam, start.scores)
         self._other: Scores | None = None  # a second point, from which each score's trend is taken
         self._missed = np.empty(0, np.intp)
         self._last_anchor = np.nan
         self._boldness = 1.0  # how far past the cautious horizon a stretch runs
         self._levels = working.problem.penalty.entry_levels
         self._eligible = int(np.isfinite(np.minimum(*self._levels)).sum())
+        due_by_the_end = np.count_nonzero(np.abs(start.scores) > last * working.problem.penalty.levels)
+        self._needless = _screening_is_needless(working, self._eligible, min(int(due_by_the_end), max_features))
 
     @property
     def watches_all(self) -> bool:
@@ -44,14 +47,14 @@ class Screen:
         distance = np.empty(len(self._latest.values))
         _distance_to_entry(*self._latest, *(self._other or self._latest), *self._levels, distance)
         kept = anchor.pieces != working.problem.penalty.zero
-        if anchor.lam == self._last_anchor:  # evicting nothing until the path moves on guarantees that it does
+        if len(self._missed) and anchor.lam == self._last_anchor:  # evicting nothing guarantees progress
             kept[:] = True
         distance[self._missed], self._last_anchor = -np.inf, anchor.lam
         distance[working.columns[kept]] = np.inf
         due, n_kept = int(np.count_nonzero(distance <= anchor.lam - next_lambda)), int(kept.sum())
         wanted = len(self._missed) if len(self._missed) and n_kept == working.size else self._candidates(due)
         room, left = max(wanted, working.size - n_kept), self._eligible - n_kept
-        chosen, horizon = _nearest(distance, left if left < room + 0.1 * self._eligible else room)
+        chosen, horizon = _nearest(distance, left if self._needless or left < room + 0.1 * self._eligible else room)
         evicted = np.flatnonzero(~(kept | chosen[working.columns]))
         chosen[working.columns] = False
         new = np.flatnonzero(chosen)
@@ -94,6 +97,16 @@ class Screen:
                 return first + valid
         self._boldness = min(1.3 * self._boldness, 2.0)
         return len(points)
+
+
+def _screening_is_needless(working: WorkingSet, eligible: int, may_enter: int) -> bool:
+    """Whether many of the columns may enter, and watching them all costs less than the checks would."""
+    problem, n_rows = working.problem, working.problem.design.n_rows
+    if working.block.dense is None or 2 * min(may_enter, n_rows) < eligible:
+        return False
+    if problem.rows.loss.is_quadratic:  # one Gram matrix serves the whole path
+        return eligible <= 1024 and eligible * n_rows <= 2**26
+    return problem.is_convex and eligible * n_rows <= 2**16
 
 
 def _nearest(distance: Floats, count: int) -> tuple[Mask, float]:

@@ -11,7 +11,7 @@ from lars_bregman.engine.homotopy import Homotopy
 from lars_bregman.engine.null import Start
 from lars_bregman.engine.problem import Point
 from lars_bregman.engine.record import Record, Recorder
-from lars_bregman.engine.screening import Scores, Screen
+from lars_bregman.engine.screening import Screen
 from lars_bregman.engine.stopping import PathEnds, Reason
 from lars_bregman.engine.sweeps import sweep_grid
 
@@ -31,16 +31,18 @@ def trace(null: Start, lambdas: Floats | float, max_features: int, report: Calla
             raise PathEnds(Reason.NO_SIGNAL)
         if isinstance(lambdas, np.ndarray):
             start = sweep_grid(null, lambdas, max_features, recorder)
-            _run(GridWalk(start.working, lam_max, lambdas, max_features), start, recorder)
+            walk = GridWalk(start.working, lam_max, lambdas, max_features)
+            _run(walk, start, Screen(start, lambdas[-1], max_features), recorder)
         else:
-            _run(Homotopy(null.working, lam_max, lambdas, max_features), null, recorder)
+            homotopy = Homotopy(null.working, lam_max, lambdas, max_features)
+            _run(homotopy, null, Screen(null, lambdas, max_features), recorder)
     except PathEnds as ending:
         return recorder.finish(ending)
 
 
-def _run(follower: Homotopy | GridWalk, start: Start, recorder: Recorder) -> NoReturn:
+def _run(follower: Homotopy | GridWalk, start: Start, screen: Screen, recorder: Recorder) -> NoReturn:
     """Record stretch after stretch, until the path ends."""
-    point, screen = start.point, Screen(start.working, Scores(start.point.lam, start.scores))
+    point = start.point
     in_a_jump = False  # one that missed some columns goes on with them, from where it had come to
     while True:
         point, horizon = screen.choose(point, follower.next_lambda(point))

@@ -11,7 +11,7 @@ from lars_bregman._types import Floats, Indices
 from lars_bregman.design.dense import LARGE_BLOCK
 from lars_bregman.engine.conditions import locate
 from lars_bregman.engine.factor import synchronize
-from lars_bregman.engine.inline import MOST_ENTRIES, MOST_ROWS, NOT_INLINE, compiled, evaluate
+from lars_bregman.engine.inline import MOST_ENTRIES, MOST_ROWS, NOT_INLINE, QUADRATIC, compiled, evaluate
 from lars_bregman.engine.model import (
     ABSENT,
     ASIDE,
@@ -28,7 +28,6 @@ from lars_bregman.engine.model import (
 )
 from lars_bregman.engine.nearby import Anchor
 from lars_bregman.engine.problem import Point, Problem
-from lars_bregman.engine.quadratic import add_hessian_times
 from lars_bregman.engine.stopping import PathEnds, Reason
 
 CALL_COST = 8e4  # the interpreter's share of an iteration, in matrix entries that could be read meanwhile
@@ -49,7 +48,6 @@ class WorkingSet:
         self.size = 0
         self.inline = NOT_INLINE
         self._quadratic = problem.rows.loss.is_quadratic
-        self._gradient_at_zero = np.empty(0)
         self._refreshed_at: Floats | None = None
         self._curvatures = self.rows.curvatures(0.0) if self._quadratic else np.empty(0)
         self._new_slots = np.empty(0, np.intp)
@@ -86,6 +84,9 @@ class WorkingSet:
         dense, derivative, self.inline = self.block.dense, self.rows.loss.scalar_gradient, NOT_INLINE
         if derivative and dense is not None and dense.shape[1] <= MOST_ROWS and dense.size <= MOST_ENTRIES:
             self.inline = compiled(derivative).address, dense, self._row_data
+        elif self._quadratic and size * len(self.active) < 2 * self.block.entries:
+            at_zero = self.block.project(self.rows.scores(np.zeros(len(self.rows.y))))
+            self.inline = QUADRATIC, NOT_INLINE[1], np.array([at_zero])
 
     @cached_property
     def _row_data(self) -> Floats:
@@ -106,11 +107,13 @@ class WorkingSet:
 
     def _extend(self, slots: Indices) -> None:
         """Give new slots their rows of the Hessian, under the curvatures that the other rows were made with."""
-        products = np.empty((len(slots), self.size))
-        self.block.gram(self._curvatures, slots, bool(self.model.state[ROUGH]), out=products)
-        _set_symmetric(self.model.gram, slots, products)
-        if self._quadratic:
-            self._gradient_at_zero = self.block.project(self.rows.scores(np.zeros(len(self.rows.y))))
+        rough = bool(self.model.state[ROUGH])
+        if 2 * len(slots) > self.size:  # by symmetry, the whole costs no more than half of its rows
+            self.block.gram(self._curvatures, None, rough, out=self.hessian)
+        else:
+            products = np.empty((len(slots), self.size))
+            self.block.gram(self._curvatures, slots, rough, out=products)
+            _set_symmetric(self.model.gram, slots, products)
 
     def point(self, lam: float, beta: Floats, gradient: Floats, bow: float = 0.0) -> Point:
         return Point(lam, beta, gradient, self.pieces.copy(), bow)
@@ -119,11 +122,7 @@ class WorkingSet:
         """The gradient on the slots, with an error well within `tolerance`."""
         if self.inline[0]:
             gradient = np.empty(self.size)
-            evaluate(self.inline, self.model.listed, beta, gradient)
-            return gradient
-        if self._quadratic and self.size * self.model.state[SIZE] < 2 * self.block.entries:
-            gradient = self._gradient_at_zero.copy()
-            add_hessian_times(self.model, beta, gradient)
+            evaluate(self.model, self.inline, beta, gradient)
             return gradient
         single = self.block.single if tolerance else None
         if single is None or self._anchor is None:
