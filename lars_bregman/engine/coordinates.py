@@ -1,5 +1,7 @@
 """Kernels of coordinate descent on compressed columns. Coefficients end with the intercept."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numba import uint64
 from numpy.typing import NDArray
@@ -14,10 +16,20 @@ Terms = NDArray[np.void]
 NEGLIGIBLE = 0.6  # the share of the tolerance below which a coefficient is left alone
 
 
+class Local(NamedTuple):
+    """Each row's curvature, and each column's first two moments under them. A negative `diagonal` is yet to be found."""
+
+    curvatures: Floats
+    weighted: Floats  # the columns' values times the curvatures
+    sums: Floats
+    diagonal: Floats
+    moving: Indices  # scratch
+
+
 @subroutine
 def _dot(columns: Compressed, j: int, vector: Floats) -> float:
     total = 0.0
-    for k in range(uint64(columns.starts[j]), uint64(columns.starts[j + 1])):
+    for k in range(uint64(columns.starts[j]), uint64(columns.starts[j + uint64(1)])):
         total += columns.values[k] * vector[columns.rows[k]]
     return total
 
@@ -26,6 +38,10 @@ def _dot(columns: Compressed, j: int, vector: Floats) -> float:
 def _residual(term: np.record, lam: float, value: float, gradient: float) -> float:
     """The size of the criterion's smallest subgradient in one coefficient."""
     smooth, kink = gradient + lam * term.ridge * value, lam * term.level
+    if value == 0.0 and abs(smooth) <= kink:
+        return 0.0
+    if value != 0.0 and term.lower < value < term.upper:
+        return abs(smooth + np.copysign(kink, value))
     upwards = -smooth - (kink if value >= 0.0 else -kink) if value < term.upper else 0.0
     downwards = smooth - (kink if value <= 0.0 else -kink) if value > term.lower else 0.0
     return max(upwards, downwards, 0.0)
@@ -40,6 +56,17 @@ def extrapolate(terms: Terms, beta: Floats, trend: Floats, fall: float) -> None:
 
 
 @kernel
+def divide(order: Indices, beta: Floats, gradient: Floats, lam: float, entry: Floats, divided: Indices) -> int:
+    """Put the columns to watch at the start of `divided` and the others at its end. Returns how many are watched."""
+    first, last = 0, len(order) - 1
+    for j in order:
+        divided[first] = divided[last] = j
+        watched = (beta[j] != 0.0) | (abs(gradient[j]) >= lam * entry[j])
+        first, last = first + watched, last - 1 + watched
+    return first
+
+
+@kernel
 def combine(columns: Compressed, beta: Floats, fitted: Floats) -> None:
     """Set `fitted` to Zβ."""
     starts, rows, values, means = columns
@@ -50,8 +77,9 @@ def combine(columns: Compressed, beta: Floats, fitted: Floats) -> None:
         fitted[i] = constant
     for j in range(len(means)):
         if beta[j] != 0.0:
+            value = beta[j]
             for k in range(uint64(starts[j]), uint64(starts[j + 1])):
-                fitted[rows[k]] += beta[j] * values[k]
+                fitted[rows[k]] += value * values[k]
 
 
 @kernel
@@ -61,7 +89,8 @@ def measure(
     """Set the gradient of the listed columns and of the intercept. Returns their largest error."""
     gradient[-1] = total = scores.sum()
     error = _residual(terms[-1], lam, beta[-1], total)
-    for j in listed:
+    for i in range(len(listed)):
+        j = uint64(listed[i])
         gradient[j] = _dot(columns, j, scores) - columns.means[j] * total
         error = max(error, _residual(terms[j], lam, beta[j], gradient[j]))
     return error if abs(total) < np.inf else np.inf
@@ -75,9 +104,8 @@ def sweep(
     tolerance: float,
     beta: Floats,
     scores: Floats,
-    curvatures: Floats,
+    local: Local,
     listed: Indices,
-    scratch: tuple[Floats, Floats, Indices],
     budget: float,
 ) -> float:
     """Minimize the local quadratic plus the penalty over the listed coefficients. Returns what is left of `budget`.
@@ -86,34 +114,35 @@ def sweep(
     is kept as one number. After a sweep of all, only those that moved are visited, until they have come to rest.
     """
     starts, rows, values, means = columns
+    curvatures, weighted, sums, diagonal, moving = local
     per_curvature = 1.0 / curvatures.sum() if terms[-1].upper > 0.0 else 0.0
-    sums, diagonal, moving = scratch
-    for i, j in enumerate(listed):
+    for j in listed:
+        if diagonal[j] >= 0.0:
+            continue
         first = second = 0.0
         for k in range(uint64(starts[j]), uint64(starts[j + 1])):
-            first += values[k] * curvatures[rows[k]]
-            second += values[k] * values[k] * curvatures[rows[k]]
-        sums[i], diagonal[i] = first, second - first * first * per_curvature
+            weighted[k] = values[k] * curvatures[rows[k]]
+            first, second = first + weighted[k], second + values[k] * weighted[k]
+        sums[j], diagonal[j] = first, second - first * first * per_curvature
     shift = -scores.sum() * per_curvature
     count = 0
     while budget > 0.0:
         whole = count == 0
         visits, count, worst = len(listed) if whole else count, 0, 0.0
         for visit in range(visits):
-            i = visit if whole else moving[visit]
-            j = listed[i]
-            term, gradient = terms[j], _dot(columns, j, scores) + shift * sums[i]
+            j = uint64(listed[visit] if whole else moving[visit])
+            term, gradient = terms[j], _dot(columns, j, scores) + shift * sums[j]
             residual = _residual(term, lam, beta[j], gradient)
             if residual > NEGLIGIBLE * tolerance:
-                pull = diagonal[i] * beta[j] - gradient
-                value = np.copysign(max(abs(pull) - lam * term.level, 0.0), pull) / (diagonal[i] + lam * term.ridge)
+                pull = diagonal[j] * beta[j] - gradient
+                value = np.copysign(max(abs(pull) - lam * term.level, 0.0), pull) / (diagonal[j] + lam * term.ridge)
                 value = min(max(value, term.lower), term.upper)
                 move, beta[j] = value - beta[j], value
-                for k in range(uint64(starts[j]), uint64(starts[j + 1])):
-                    scores[rows[k]] += move * values[k] * curvatures[rows[k]]
-                shift -= move * sums[i] * per_curvature
+                for k in range(uint64(starts[j]), uint64(starts[j + uint64(1)])):
+                    scores[rows[k]] += move * weighted[k]
+                shift -= move * sums[j] * per_curvature
                 beta[-1] += move * means[j]
-                moving[count], count, worst = i, count + 1, max(worst, residual)
+                moving[count], count, worst = j, count + 1, max(worst, residual)
         budget -= visits + 1
         if whole and worst < tolerance:
             break

@@ -5,9 +5,9 @@ With thousands of short sparse columns selected, a sweep reads far fewer numbers
 
 import numpy as np
 
-from lars_bregman._types import Floats, Mask
+from lars_bregman._types import Floats, Indices, Mask
 from lars_bregman.design import Compressed
-from lars_bregman.engine.coordinates import TERM, combine, extrapolate, measure, sweep
+from lars_bregman.engine.coordinates import TERM, Local, combine, divide, extrapolate, measure, sweep
 from lars_bregman.engine.grid import CONVEX_REACH
 from lars_bregman.engine.null import Start
 from lars_bregman.engine.problem import Problem
@@ -54,8 +54,19 @@ class _Descent:
         for name, values in fields.items():
             self._terms[name][usable] = values[usable]
         self._entry = np.where(usable & (penalty.has_ridge | ~_repeats(problem)), penalty.levels, np.inf)[:-1]
-        self._scratch = np.empty(len(usable)), np.empty(len(usable)), np.empty(len(usable), np.intp)
-        self._curvatures = problem.rows.curvatures(0.0)
+        self._by_length = np.argsort(np.diff(columns.starts), kind="stable")  # so that loops end predictably
+        self._renew(0.0)
+
+    def _renew(self, fitted: Floats | float) -> None:
+        count, curvatures = len(self._beta), self._problem.rows.curvatures(fitted)
+        moments = np.empty(len(self._columns.values)), np.empty(count), np.full(count, -1.0)
+        self._local = Local(curvatures, *moments, np.empty(count, np.intp))
+
+    def _divide(self, beta: Floats, lam: float) -> tuple[Indices, Indices]:
+        """The columns that are selected or whose last score would have them enter at `lam`, and the others."""
+        divided = np.empty_like(self._by_length)
+        count = divide(self._by_length, beta, self._gradient, lam, self._entry, divided)
+        return divided[:count], divided[count:]
 
     def solve(self, lam: float) -> bool:
         """Move to the solution at `lam` by Newton steps, each found by sweeps. Returns whether that was quick."""
@@ -64,28 +75,26 @@ class _Descent:
         fall, curved = self.lam - lam, not rows.loss.is_quadratic
         beta, fitted = self._beta.copy(), np.empty(len(rows.y))
         extrapolate(self._terms, beta, self._trend, min(fall, 2 * self._last_fall))
-        watched = (beta[:-1] != 0) | (np.abs(gradient[:-1]) >= (lam - fall) * self._entry)  # the strong rule
-        listed = watched.nonzero()[0]
+        listed, others = self._divide(beta, lam - fall)  # by the strong rule
         budget = len(listed) * (len(listed) + 1000.0)  # in visits to a column
         error, last_error = 3 * fall * self._problem.penalty.lightest_level, np.inf
         for turn in range(MOST_ROUNDS):
             combine(self._columns, beta, fitted)
-            if curved and turn != 1:
-                self._curvatures = rows.curvatures(fitted)
-            scores = rows.scores(fitted)
+            scores = rows.scores(fitted.copy() if curved else fitted)
             if turn:
                 error = measure(*given, beta, scores, listed, gradient)
                 if error <= tolerance:
-                    if measure(*given, beta, scores, (~watched).nonzero()[0], gradient) <= tolerance:
+                    if measure(*given, beta, scores, others, gradient) <= tolerance:
                         self.lam, self._beta, self._trend, self._last_fall = lam, beta, (beta - self._beta) / fall, fall
                         return True
-                    watched |= np.abs(gradient[:-1]) >= lam * self._entry
-                    listed = watched.nonzero()[0]
+                    listed, others = self._divide(beta, lam - fall)
                 elif not error < last_error or budget <= 0:
                     break
                 last_error = error if error > tolerance else np.inf
+            if curved and turn != 1:
+                self._renew(fitted)
             aim = max(tolerance, curved * 0.03 * error)  # a quadratic that will be replaced needs no close solution
-            budget = sweep(*given, aim, beta, scores, self._curvatures, listed, self._scratch, budget)
+            budget = sweep(*given, aim, beta, scores, self._local, listed, budget)
         return False
 
     def record(self, recorder: Recorder, max_features: int) -> None:

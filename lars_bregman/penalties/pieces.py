@@ -18,7 +18,7 @@ PIECE = np.dtype(
     align=True,
 )
 
-FEW_COLUMNS = 512  # for which making all pieces at once is quicker than a few at a time
+FEW_COLUMNS = 2048  # for which making all pieces at once is quicker than a few at a time
 
 
 class Stretch(NamedTuple):
