@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 
-def require_number(value: Any, argument: str, holds: Callable[[Any], bool], requirement: str) -> None:
+def require_number(value: Any, argument: str, holds: Callable[[Any], bool], requirement: str, remedy: str = "") -> None:
     """Raise a ValueError unless `value` is a real number for which `holds` is true."""
     if isinstance(value, bool) or not isinstance(value, numbers.Real) or not holds(value):
-        raise ValueError(f"{argument} must be {requirement}, got {value!r}.")
+        raise ValueError(f"{argument} must be {requirement}, got {value!r}. {remedy}".rstrip())
 
 
 def require_count(value: Any, argument: str, least: int) -> None:

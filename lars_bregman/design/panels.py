@@ -118,7 +118,7 @@ def _gather(
     top: int,
 ) -> None:
     n = panel.shape[1] if by_columns else len(panel)
-    height = n if by_columns else 32  # rows that stay in the cache while every column is read from them
+    height = n if by_columns else 128  # rows that stay in the cache while every column is read from them
     for start in range(0, n, height):
         for k in range(len(columns)):
             j, slot, middle, factor = columns[k], slots[k], center[k], scale[k]

@@ -17,7 +17,7 @@ NEGLIGIBLE = 0.6  # the share of the tolerance below which a coefficient is left
 
 
 class Local(NamedTuple):
-    """Each row's curvature, and each column's first two moments under them. A negative `diagonal` is yet to be found."""
+    """The rows' curvatures, and each column's moments under them. A negative `diagonal` is yet to be found."""
 
     curvatures: Floats
     weighted: Floats  # the columns' values times the curvatures

@@ -3,7 +3,6 @@
 from numba import int64
 
 from lars_bregman._compile import kernel, subroutine
-from lars_bregman._types import Floats
 from lars_bregman.engine.factor import solve
 from lars_bregman.engine.model import (
     ABSENT,

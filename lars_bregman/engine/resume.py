@@ -95,7 +95,9 @@ def approximate_locally(problem: Problem, lasso: Record, rows: Indices, steps: i
                 linear = replace(problem.penalty, shape=(Stretch(level=1.0),), weights=weights)
                 columns = np.flatnonzero((beta != 0) | (weights == 0))
                 working = WorkingSet.holding(replace(problem, penalty=linear), columns, lam, beta[columns])
-                beta = _solve_and_check(working, lam, beta, problem.tolerance.at(lam), reweighted=True)
+                before, beta = beta, _solve_and_check(working, lam, beta, problem.tolerance.at(lam), reweighted=True)
+                if np.array_equal(beta, before):  # a fixed point
+                    break
             betas.append(sparse.csr_array(beta[None]))
     except PathEnds as early:
         ending = PathEnds(early.reason, early.columns)

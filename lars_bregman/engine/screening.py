@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from lars_bregman._compile import kernel
 from lars_bregman._types import Floats, Mask
+from lars_bregman.engine.checkpoints import choose_checkpoints
 from lars_bregman.engine.null import Start
 from lars_bregman.engine.problem import Point
 from lars_bregman.engine.working_set import WorkingSet
@@ -71,32 +72,40 @@ class Screen:
         """How many of the points, from the first, are optimal for the unwatched columns too."""
         if self.watches_all:
             return len(points)
-        working, problem = self._working, self._working.problem
-        down, up = self._levels[0].copy(), self._levels[1].copy()
-        down[working.columns] = up[working.columns] = np.inf
-        batch = max(1, problem.design.batch_entries // max(problem.design.n_rows, problem.design.n_columns))
+        design = self._working.problem.design
+        batch = max(1, design.batch_entries // max(design.n_rows, design.n_columns))
         start, self._missed = self._latest, np.empty(0, np.intp)
         for first in range(0, len(points), batch):
             part = points[first : first + batch]
-            fitted = working.block.combine(np.array([point.beta for point in part]))
-            allowed = ROUGH * part[-1].lam * problem.penalty.lightest_level
-            scores = problem.design.rough_scores(problem.rows.scores(fitted), allowed)
-            margins = np.array([(point.lam, point.bow, problem.tolerance.at(point.lam)) for point in part])
-            excess = np.empty(scores.shape[1])
-            valid = _count_valid(scores, margins, down, up, excess)
-            if valid:
-                self._other, self._latest = start, Scores(part[valid - 1].lam, scores[valid - 1].astype(float))
-            if part[-1].jumped:
-                self._other = None  # a jump is no trend
-            if valid < len(part):
-                beyond = Scores(part[valid].lam, scores[valid].astype(float))
-                self._latest, self._other = (beyond, None) if part[valid].jumped else (self._latest, beyond)
-                worst = min(int((excess > 0).sum()), self._candidates(0))
-                self._missed = np.flatnonzero(_nearest(-excess, worst)[0])
+            if (valid := self._check(part, start)) < len(part):
                 self._boldness = max(0.6 * self._boldness, 0.8)
                 return first + valid
         self._boldness = min(1.3 * self._boldness, 2.0)
         return len(points)
+
+    def _check(self, points: list[Point], start: Scores) -> int:
+        """`count_valid` in one pass over X. It notes the trend of the scores since `start`, and any columns missed."""
+        working, problem = self._working, self._working.problem
+        down, up = self._levels[0].copy(), self._levels[1].copy()
+        down[working.columns] = up[working.columns] = np.inf
+        row_scores = problem.rows.scores(working.block.combine(np.array([point.beta for point in points])))
+        keys, detours = choose_checkpoints(problem, points, row_scores)
+        checked, allowed = [points[key] for key in keys], ROUGH * points[-1].lam * problem.penalty.lightest_level
+        scores = problem.design.rough_scores(row_scores[keys] if len(keys) < len(points) else row_scores, allowed)
+        margins = np.array([(point.lam, point.bow, problem.tolerance.at(point.lam)) for point in checked])
+        margins[:, 2] -= detours
+        excess = np.empty(scores.shape[1])
+        valid = _count_valid(scores, margins, down, up, excess)
+        if valid:
+            self._other, self._latest = start, Scores(checked[valid - 1].lam, scores[valid - 1].astype(float))
+        if points[-1].jumped:
+            self._other = None  # a jump is no trend
+        if valid < len(checked):
+            beyond = Scores(checked[valid].lam, scores[valid].astype(float))
+            self._latest, self._other = (beyond, None) if checked[valid].jumped else (self._latest, beyond)
+            worst = min(int((excess > 0).sum()), self._candidates(0))
+            self._missed = np.flatnonzero(_nearest(-excess, worst)[0])
+        return int(keys[valid - 1]) + 1 if valid else 0
 
 
 def _screening_is_needless(working: WorkingSet, eligible: int, may_enter: int) -> bool:

@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from lars_bregman._arguments import require_number
 from lars_bregman._types import Floats, Indices, Mask
 from lars_bregman.losses._callables import REAL_LINE, UNIT_INTERVAL, ArrayFunction, Range, quiet
 from lars_bregman.losses._checks import check_link, relevant_means
@@ -247,10 +248,5 @@ def log_ratio(top: Floats, top_exponent: Floats, bottom: Floats, bottom_exponent
 
 
 def positive_number(value: Any, argument: str, remedy: str) -> float:
-    if (
-        isinstance(value, bool)
-        or not isinstance(value, int | float | np.integer | np.floating)
-        or not 0 < value < np.inf
-    ):
-        raise ValueError(f"{argument} must be a positive, finite number, got {value!r}. {remedy}")
+    require_number(value, argument, lambda number: 0 < number < np.inf, "a positive, finite number", remedy)
     return float(value)

@@ -58,7 +58,7 @@ class Curve:
 
     @cached_property
     def predictor(self) -> Predictor:
-        return Predictor(self.options.loss, self.data.schema, self.data.labels, self.data.offset is not None)
+        return Predictor.of(self.data, self.options.loss)
 
     @cached_property
     def coefficients(self) -> sparse.csr_array:
