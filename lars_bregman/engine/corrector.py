@@ -145,4 +145,4 @@ def correct(
         _snap(model, lam, tolerance, update, beta)
         if not inline[0]:
             return NEEDS_GRADIENT, lam, turn
-        evaluate(model, inline, beta, gradient)
+        evaluate(inline, model.listed, beta, gradient)

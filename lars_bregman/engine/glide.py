@@ -40,7 +40,7 @@ def glide(
             _, beta, gradient = end
             for j in range(len(beta)):
                 beta[j], pieces[i, j] = trial[j], model.slots[j].piece
-            evaluate(model, inline, beta, gradient)
+            evaluate(inline, model.listed, beta, gradient)
             free, pinned = residuals(model, lam, beta, gradient)
             if not free + pinned < QUICK * error or model.state[HEALTH] != POSITIVE:
                 return i

@@ -13,13 +13,12 @@ from numba import int64, uint64
 from numba.extending import intrinsic
 
 from lars_bregman._compile import CACHE, kernel
-from lars_bregman._types import Floats
-from lars_bregman.engine.model import CHANGE, Model
+from lars_bregman._types import Floats, Indices
 from lars_bregman.engine.products import combine, project
 
 # The address of the loss's derivative; the columns; and the rows y, weights, base and a scratch row.
 # The derivative is passed by address because a function as an argument would defeat the disk cache.
-# With QUADRATIC for an address, the only row is the gradient at 0.
+# With QUADRATIC for an address, the Hessian stands for the columns and the gradient at 0 for the base.
 Inline = tuple[int, Floats, Floats]
 NOT_INLINE: Inline = (0, np.empty((0, 0)), np.empty((0, 0)))
 QUADRATIC = 1
@@ -42,15 +41,15 @@ def _call(typing_context: Any, address: Any, y: Any, eta: Any) -> Any:
 
 
 @kernel
-def evaluate(model: Model, inline: Inline, beta: Floats, gradient: Floats) -> None:
+def evaluate(inline: Inline, listed: Indices, beta: Floats, gradient: Floats) -> None:
     address, columns, rows = inline
-    listed, (m, n) = model.listed, columns.shape
-    if address == QUADRATIC:
-        combine(model.gram, beta, listed, len(beta), model.work, int64(CHANGE))
-        for j in range(uint64(len(beta))):
-            gradient[j] = rows[0, j] + model.work[CHANGE, j]
-        return
+    m = len(beta)
+    n = m if address == QUADRATIC else columns.shape[1]
     combine(columns, beta, listed, n, rows, int64(3))
+    if address == QUADRATIC:
+        for j in range(uint64(m)):
+            gradient[j] = rows[2, j] + rows[3, j]
+        return
     for i in range(uint64(n)):
         rows[3, i] = rows[1, i] * _call(address, rows[0, i], rows[2, i] + rows[3, i])
     for j in range(m):

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from lars_bregman._compile import kernel
+from lars_bregman._compile import aligned, kernel
 from lars_bregman._types import Floats, Indices
 from lars_bregman.design.dense import LARGE_BLOCK
 from lars_bregman.engine.conditions import locate
@@ -85,8 +85,9 @@ class WorkingSet:
         if derivative and dense is not None and dense.shape[1] <= MOST_ROWS and dense.size <= MOST_ENTRIES:
             self.inline = compiled(derivative).address, dense, self._row_data
         elif self._quadratic and size * len(self.active) < 2 * self.block.entries:
-            at_zero = self.block.project(self.rows.scores(np.zeros(len(self.rows.y))))
-            self.inline = QUADRATIC, NOT_INLINE[1], np.array([at_zero])
+            vectors = aligned(4, self.model.gram.shape[1])
+            vectors[2, :size] = self.block.project(self.rows.scores(np.zeros(len(self.rows.y))))
+            self.inline = QUADRATIC, self.model.gram, vectors
 
     @cached_property
     def _row_data(self) -> Floats:
@@ -122,7 +123,7 @@ class WorkingSet:
         """The gradient on the slots, with an error well within `tolerance`."""
         if self.inline[0]:
             gradient = np.empty(self.size)
-            evaluate(self.model, self.inline, beta, gradient)
+            evaluate(self.inline, self.model.listed, beta, gradient)
             return gradient
         single = self.block.single if tolerance else None
         if single is None or self._anchor is None:
