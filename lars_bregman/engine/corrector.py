@@ -27,7 +27,7 @@ from lars_bregman.engine.model import (
     TARGET,
     Model,
 )
-from lars_bregman.engine.quadratic import find_listed_change
+from lars_bregman.engine.products import project
 
 LANDED, NEEDS_GRADIENT, FAILED = range(3)
 MOST_TURNS = 25
@@ -59,13 +59,12 @@ def _error(model: Model, lam: float, tolerance: float, beta: Floats, gradient: F
 
 @subroutine
 def _correct_slacks(model: Model, m: int, error: float) -> None:
-    """Take the Newton step back to the path into SLACK, leaving out scores too far from a limit for it to matter."""
+    """Take STEP, which leads back to the path, into SLACK, leaving out scores too far from a limit for it to matter."""
     work, count = model.work, int64(0)
-    solve(model, m)
     for j in range(m):
         work[CHANGE, j], model.listed[count] = 0.0, j
         count += (work[ON_GRADIENT, j] != 0.0) & ((work[SLACK, j] < 10 * error) | (work[SLACK + 1, j] < 10 * error))
-    find_listed_change(model, m, count)
+    project(model.gram, model.listed, count, m, work, int64(STEP), work[CHANGE])
     for j in range(uint64(m)):
         shift = work[ON_BETA, j] * work[STEP, j] - work[CHANGE, j]
         work[SLACK, j] += shift
@@ -128,6 +127,7 @@ def correct(
             if turn == MOST_TURNS or not error < (0.7 * work[NOTES, turn % 3] if turn > 3 else np.inf):
                 return FAILED, lam, turn
             work[NOTES, turn % 3] = error
+            solve(model, m)
             _correct_slacks(model, m, error)
         event, fall = _first_event(work, m, lam, lam - floor, tolerance)
         if lam - fall < resolution:

@@ -33,15 +33,9 @@ PASSED, NEEDS_EXACT_HESSIAN, NO_TANGENT = range(3)
 
 
 @subroutine
-def _find_tangent(model: Model, beta: Floats) -> None:
-    """Find how coefficients and slacks move as λ falls."""
-    _, _, _, _, slots, pieces, _, work = model
-    for j in range(len(beta)):
-        piece = pieces[j, slots[j].piece]
-        work[RESIDUAL, j] = work[DEFECT, j] - piece.level - piece.bend_rate * beta[j]
-    newton(model, len(beta))
-    describe_limits(model, len(beta))
-    for j in range(len(beta)):
+def _keep_tangent(work: Floats, m: int) -> None:
+    """From the Newton step for a unit fall in λ, set how coefficients and slacks move."""
+    for j in range(m):
         rate = work[ON_BETA, j] * work[STEP, j] + work[ON_GRADIENT, j] * (work[CHANGE, j] + work[DEFECT, j])
         work[TANGENT, j] = work[STEP, j]
         work[RATE, j], work[RATE + 1, j] = rate - work[MARGIN_RATE, j], -rate - work[MARGIN_RATE + 1, j]
@@ -87,7 +81,12 @@ def pass_events(
         if state[HEALTH] == INDEFINITE:
             return NO_TANGENT, passed
         if passed or not known:
-            _find_tangent(model, beta)
+            for j in range(len(beta)):
+                piece = pieces[j, slots[j].piece]
+                work[RESIDUAL, j] = work[DEFECT, j] - piece.level - piece.bend_rate * beta[j]
+            newton(model, len(beta))
+            describe_limits(model, len(beta))
+            _keep_tangent(work, len(beta))
         event = _due_event(model, lam, tolerance, beta, gradient)
         if event == NO_EVENT:
             return PASSED, passed

@@ -21,31 +21,19 @@ from lars_bregman.engine.products import combine, project
 
 
 @subroutine
-def find_change(model: Model, m: int) -> None:
-    """Set CHANGE to the effect of STEP on the gradient."""
-    combine(model.gram, model.work[STEP, :m], model.listed, m, model.work, int64(CHANGE))
-
-
-@subroutine
-def find_listed_change(model: Model, m: int, count: int) -> None:
-    """`find_change` for the first `count` listed slots."""
-    project(model.gram, model.listed, count, m, model.work, int64(STEP), model.work[CHANGE])
-
-
-@subroutine
 def newton(model: Model, m: int) -> None:
-    """`solve`, then `find_change`; by way of the factor and the inactive rows of the Hessian, if those are fewer."""
-    _, _, _, listed, slots, _, state, work = model
+    """`solve`, and set CHANGE to the step's effect on the gradient. On the active slots, a sound factor tells that."""
+    gram, _, _, listed, slots, _, state, work = model
     solve(model, m)
     if 2 * state[SIZE] < m or state[HEALTH] != POSITIVE:
-        find_change(model, m)
+        combine(gram, work[STEP, :m], listed, m, work, int64(CHANGE))
         return
     count = int64(0)
     for j in range(m):
         work[CHANGE, j] = -work[RESIDUAL, j] - slots[j].ridge * work[STEP, j]
         listed[count] = j
         count += slots[j].placed == ABSENT
-    find_listed_change(model, m, count)
+    project(gram, listed, count, m, work, int64(STEP), work[CHANGE])
 
 
 @kernel
@@ -54,7 +42,7 @@ def learn_defect(model: Model, length: float, start: Solution, end: Solution, gr
     work, m = model.work, len(start[1])
     for j in range(m):
         work[STEP, j] = end[1][j] - start[1][j]
-    find_change(model, m)
+    combine(model.gram, work[STEP, :m], model.listed, m, work, int64(CHANGE))
     for j in range(m):
         defect = (end[2][j] - start[2][j] - work[CHANGE, j]) / length
         work[DEFECT, j], work[LAST_DEFECT, j] = defect + growth * (defect - work[LAST_DEFECT, j]), defect
